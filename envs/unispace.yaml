@@ -1,0 +1,23 @@
+# The jobs' environment under `--sdm conda`. The workflow adds unispace itself (config/README.md).
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python =3.11
+  - anndata >=0.11
+  - filelock >=3.13
+  - h5py >=3.11
+  - jinja2 >=3.1
+  - matplotlib-base >=3.9
+  - numba >=0.61
+  - numpy >=2.0
+  - opentsne >=1.0.2
+  - pandas >=2.2.2
+  - pillow >=10.3
+  - pyarrow >=16
+  - pydantic >=2.8
+  - pytorch >=2.4
+  - pyyaml >=6
+  - scikit-learn >=1.6
+  - scipy >=1.15
+  - threadpoolctl >=3.5

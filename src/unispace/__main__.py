@@ -1,0 +1,3 @@
+from unispace.cli import main
+
+main()

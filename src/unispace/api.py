@@ -1,0 +1,113 @@
+"""`rank`: from a user's runs to a ranking and its files."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unispace.base.errors import InputError, UnispaceWarning, require_choice
+from unispace.base.workers import Progress, Workers, no_progress
+from unispace.report.ranking_files import require_safe_target, write_ranking
+from unispace.runs.loading import SweepLoader
+from unispace.runs.sweep import Sweep
+from unispace.scoring.approaches import APPROACHES, BEST_APPROACH
+from unispace.scoring.indices import INDICES
+from unispace.scoring.ranking import Ranking, rank_sweep, require_rankable
+from unispace.space.limits import MIN_SAMPLES
+from unispace.space.settings import SpaceSettings, as_seed
+
+# Up to here, scoring every run in every space adds little to the time that a report takes.
+_COMPARE_UP_TO = 5000
+
+
+def rank(
+    runs: Any,
+    *,
+    approach: str = "auto",
+    index: str = "silhouette",
+    truth: Any = None,
+    raw: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    perplexity: float = 30.0,
+    dimension: int = 2,
+    method: str = "auto",
+    gradient: str = "true",
+    degrees_of_freedom: float | None = None,
+    random_state: int | np.random.RandomState | None = 0,
+    n_jobs: int | None = None,
+    pair: str | Sequence[str] = (),
+    dataset: str | None = None,
+    common_samples: bool = False,
+    compare: bool | None = None,
+    progress: Progress | None = None,
+) -> Ranking:
+    """Rank clustering runs of the same samples, without labels.
+
+    Parameters
+    ----------
+    runs : mapping, path, list of paths, or AnnData
+        `{name: (embedding, labels)}` of arrays, DataFrames or tensors, or what `unispace rank` takes.
+    approach : "auto", "unified", "all", "coupled" or "raw"
+        Where partitions are scored. The result's `settings` names what "auto" stood for.
+    index : "silhouette", "calinski_harabasz", "davies_bouldin" or "silhouette_macro"
+    truth : array or path, optional
+        True labels. They add nmi, acc and ari to the table, and change no score.
+    raw : array or path, optional
+        The data that the runs were trained on, for the approach "raw".
+    out : path, optional
+        A folder for ranking.csv, scores.csv, summary.json, embedding.csv and report.html.
+    perplexity, dimension, method, gradient, degrees_of_freedom, random_state, n_jobs
+        As for `UnifiedEmbedding`, whose `n_components` is `dimension` here.
+    pair : "OBSM_KEY:OBS_COLUMN", or a list of them
+        The runs inside AnnData. `*` and `?` are wildcards.
+    dataset : str, optional
+        The data set to take from a folder of the paper's authors' runs.
+    common_samples : bool
+        Keep the samples whose ids are in every run, instead of refusing runs that differ.
+    compare : bool, optional
+        Score the other approaches too. By default that is done for a report of up to 5,000 samples.
+    progress : callable, optional
+        Called with a stage's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    An object with `best`, `table`, `scores`, `embedding`, `ids`, `settings` and `notes`.
+    Each note is also issued as a `UnispaceWarning`. Input that cannot be used raises `InputError`.
+    """
+    require_choice("the approach", approach, ["auto", *APPROACHES])
+    require_choice("the index", index, INDICES)
+    approach = BEST_APPROACH if approach == "auto" else approach
+    if approach == "raw" and raw is None:
+        raise InputError("the approach 'raw' needs the input data; give it with --raw (raw= in Python)")
+    settings = SpaceSettings(
+        perplexity, dimension, method, gradient, degrees_of_freedom, as_seed(random_state)
+    )
+    workers = Workers(n_jobs, progress or no_progress)
+    pairs = [pair] if isinstance(pair, str) else pair
+    sweep = SweepLoader(pairs, dataset, common_samples, workers.progress).load(runs, truth, raw)
+    require_rankable(sweep)
+    if out is not None:
+        require_safe_target(Path(out), sweep)
+    with workers:
+        ranking = rank_sweep(
+            sweep, approach, index, _also_scored(sweep, out is not None, compare), settings, workers
+        )
+    if out is not None:
+        write_ranking(Path(out), ranking, sweep)
+    for note in ranking.notes:
+        warnings.warn(note, UnispaceWarning, stacklevel=2)
+    return ranking
+
+
+def _also_scored(sweep: Sweep, reporting: bool, compare: bool | None) -> set[str]:
+    if compare is None:
+        compare = reporting and sweep.n_samples <= _COMPARE_UP_TO
+    approaches = set(APPROACHES) if compare else {"unified", "raw"} if reporting else set()
+    if sweep.raw is None:
+        approaches.discard("raw")
+    if sweep.n_samples < MIN_SAMPLES:
+        approaches.discard("unified")
+    return approaches

@@ -1,0 +1,48 @@
+"""The `unispace` command. Nothing heavy is imported until a command runs."""
+
+from typing import Annotated
+
+import typer
+
+from unispace import __version__
+from unispace.cli import rank, workflow
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.command("rank", no_args_is_help=True)(rank.command)
+app.command(
+    "workflow",
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[SNAKEMAKE ARGUMENTS]",
+)(workflow.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"unispace {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Choose among deep-clustering runs without labels.
+
+    \b
+    Save each run as runs/NAME.npz, with the arrays `embedding` and `labels`. Then:
+      unispace rank runs/
+    `unispace rank --help` lists the other formats.
+    """
+
+
+def main() -> None:
+    app(prog_name="unispace")

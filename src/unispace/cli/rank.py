@@ -1,0 +1,116 @@
+"""The arguments of `unispace rank`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from unispace.base.errors import InputError, UnispaceWarning
+
+_BAD_INPUT, _FAILURE = 2, 1
+
+
+def command(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUNS...", help="Folders, files or manifests.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the tables and report.html go.")] = Path(
+        "unispace-results"
+    ),
+    truth: Annotated[
+        str | None,
+        Option(metavar="FILE[:KEY]", help="True labels, to judge the ranking. They change no score."),
+    ] = None,
+    raw: Annotated[
+        str | None, Option(metavar="FILE[:KEY]", help="The input data, for --approach raw.")
+    ] = None,
+    approach: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="Where partitions are scored: unified (one space fused from all runs), all (every run's "
+            "space), coupled (its own) or raw. auto is the best one measured.",
+        ),
+    ] = "auto",
+    index: Annotated[
+        str, Option(metavar="NAME", help="silhouette, calinski_harabasz, davies_bouldin or silhouette_macro.")
+    ] = "silhouette",
+    pair: Annotated[
+        list[str] | None,
+        Option(
+            metavar="OBSM_KEY:OBS_COLUMN", help="A run inside AnnData. Repeatable; * and ? are wildcards."
+        ),
+    ] = None,
+    dataset: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The data set to take from a folder of the paper's authors' runs."),
+    ] = None,
+    common_samples: Annotated[
+        bool, Option("--common-samples", help="Keep the samples whose ids are in every run.")
+    ] = False,
+    compare: Annotated[
+        bool | None,
+        Option(
+            help="Score the other approaches too, for the report. [default: up to 5,000 samples]",
+            show_default=False,
+        ),
+    ] = None,
+    perplexity: Annotated[float, Option(metavar="P", help="Effective number of neighbours.")] = 30,
+    dimension: Annotated[int, Option(metavar="D", help="Of the unified space, from 1 to 128.")] = 2,
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, or exact for all pairs as in the paper.")
+    ] = "auto",
+    gradient: Annotated[
+        str, Option(metavar="NAME", help="true or sklearn. They differ above 2 dimensions.")
+    ] = "true",
+    degrees_of_freedom: Annotated[
+        float | None, Option(metavar="V", help="Of the layout's kernel. [default: max(D - 1, 1)]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="The same input and seed give the same output.")] = 0,
+    threads: Annotated[int | None, Option(metavar="N", min=1, help="[default: all cores]")] = None,
+) -> None:
+    """Rank your own runs, and write a report.
+
+    A run is an embedding (samples x dimensions) and one cluster label per sample, with -1 for noise.
+
+    \b
+      unispace rank runs/            one entry per run, which gives the run its name:
+                                       runs/a.npz    arrays `embedding`, `labels`, optionally `ids`
+                                       runs/b.csv    coordinates and a `labels` column
+                                       runs/c/       embedding.csv and labels.csv
+      unispace rank manifest.csv     columns run, embedding, labels, and any hyperparameters
+      unispace rank cells.h5ad --pair 'X_scVI:leiden_*'
+
+    Formats: .npz, .npy, .csv and .tsv (also .gz), .parquet, .h5, .mat and .h5ad. Rows are matched by id where
+    files have ids. Limits: 250,000 samples and 500 runs. Exit status: 0 done, 2 bad input, 1 anything else.
+    """
+    from unispace.api import rank
+    from unispace.report.terminal import print_error, print_ranking, progress_display
+
+    try:
+        with progress_display() as progress, warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnispaceWarning)  # the notes are printed below the table
+            ranking = rank(
+                runs,
+                approach=approach,
+                index=index,
+                truth=truth,
+                raw=raw,
+                out=out,
+                perplexity=perplexity,
+                dimension=dimension,
+                method=method,
+                gradient=gradient,
+                degrees_of_freedom=degrees_of_freedom,
+                random_state=seed,
+                n_jobs=threads,
+                pair=pair or (),
+                dataset=dataset,
+                common_samples=common_samples,
+                compare=compare,
+                progress=progress,
+            )
+    except (InputError, OSError, MemoryError) as error:
+        print_error(error)
+        raise typer.Exit(_BAD_INPUT if isinstance(error, InputError) else _FAILURE) from error
+    print_ranking(ranking, out)

@@ -1,0 +1,33 @@
+"""Draw the unified spaces, coloured by true class or, without labels, by the chosen run's clusters."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unispace.jobs import Job
+from unispace.report.figures import SpacePanel, save, spaces_figure
+from unispace.study.catalogue import space_figures
+from unispace.study.outline import Outline, SweepName
+from unispace.study.results import leading, of_sweep, read_results
+
+
+def _panel(sweep: SweepName, outline: Outline, folder: Path) -> SpacePanel:
+    title = outline.dataset_titles[sweep.dataset]
+    with np.load(folder / "sweeps" / sweep.folder / "space.npz") as space:
+        points = space["points"]
+        if not len(points):
+            return SpacePanel(title, points, np.empty(0))
+        projection = f"\n(2 principal components of {points.shape[1]})" if points.shape[1] > 2 else ""
+        if "truth" in space:
+            return SpacePanel(f"{title}, by true class{projection}", points, space["truth"])
+        best = of_sweep(leading(read_results(folder / "choices.csv"), outline.scoring), sweep)["run"].iloc[0]
+        clusters = space["partitions"][space["runs"].tolist().index(best)]
+    return SpacePanel(f"{title}, by the chosen run's clusters{projection}", points, clusters)
+
+
+def run(task: dict[str, Any], job: Job) -> None:
+    outline = Outline(**task)
+    for plan in space_figures(outline):
+        panels = [_panel(sweep, outline, job.out) for sweep in plan.sweeps]
+        save(spaces_figure(outline.describe(plan.sweeps[0]), panels), job.out / "figures" / plan.name)

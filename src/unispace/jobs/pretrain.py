@@ -1,0 +1,13 @@
+"""Pretrain one network, for all the runs that share it."""
+
+from typing import Any
+
+from unispace.datasets.samples import Samples
+from unispace.jobs import Job
+from unispace.training.recipe import Recipe
+from unispace.training.stages import Training
+
+
+def run(task: dict[str, Any], job: Job) -> None:
+    assert job.data is not None
+    Training(Recipe(**task), Samples.load(job.data), job.device, job.threads).pretrain(job.out)

@@ -1,0 +1,32 @@
+"""Score one sweep by every approach and in every variant of the unified space."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unispace.base.csv_files import write_csv
+from unispace.base.files import atomic_path, write_text
+from unispace.base.workers import Workers
+from unispace.jobs import Job
+from unispace.study.config import Scoring
+from unispace.study.outline import SweepPlan
+from unispace.study.sweep_loading import load_sweep
+from unispace.study.sweep_scores import run_table, score_sweep
+
+
+def run(task: dict[str, Any], job: Job) -> None:
+    plan, scoring = SweepPlan(**task["sweep"]), Scoring(**task["scoring"])
+    sweep = load_sweep(plan, Path(task["truth"]), job.data)
+    with Workers(job.threads) as workers:
+        result = score_sweep(plan, sweep, scoring, task["seed"], workers)
+    write_csv(job.out / "runs.csv", run_table(plan, sweep, result.weights))
+    write_csv(job.out / "scores.csv", result.scores)
+    write_text(job.out / "notes.json", json.dumps(result.notes, indent=2) + "\n")
+    arrays: dict[str, Any] = {"points": result.points, "runs": [run.name for run in sweep.usable]}
+    arrays["partitions"] = np.array([run.labels for run in sweep.usable], dtype=np.int32)
+    if sweep.truth is not None:
+        arrays["truth"] = sweep.truth
+    with atomic_path(job.out / "space.npz") as scratch:
+        np.savez_compressed(scratch, **arrays)

@@ -1,0 +1,50 @@
+"""What the Snakefile needs to call the jobs: their command, and a digest of each one's code."""
+
+import hashlib
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from unispace.base.files import checksum
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SWEEP = ("runs/**/*.py", "space/*.py", "study/sweep_loading.py")
+_SUMMARY = ("base/csv_files.py", "study/results.py", "study/variants.py", "scoring/indices.py")
+_TABLES = (*_SUMMARY, "study/catalogue.py", "study/tables.py", "report/typesetting.py")
+_FIGURES = (*_SUMMARY, "study/catalogue.py", "report/figures.py", "report/scatter.py")
+
+# Snakemake does not see edits to an imported package, so these files' digest goes into each rule's params.
+# Training is absent on purpose: it has explicit versions, so that a refactoring retrains nothing.
+_SOURCES = {
+    "describe_data": ("datasets/truth.py", "runs/**/*.py"),
+    "score_sweep": (*_SWEEP, *_SUMMARY, "scoring/**/*.py", "study/sweep_scores.py"),
+    "collect": (*_SUMMARY, "study/summaries.py", "scoring/correlation.py", "scoring/tables.py"),
+    "write_tables": _TABLES,
+    "plot_optimal_k": _FIGURES,
+    "plot_spaces": _FIGURES,
+    "lay_out_candidates": _SWEEP,
+    "plot_candidates": _FIGURES,
+    "write_report": (*_TABLES, "report/pages.py", "report/study_page.py", "report/templates/*"),
+}
+
+
+def code_digest(job: str) -> str:
+    patterns = (f"jobs/{job}.py", *_SOURCES[job])
+    files = sorted({file for pattern in patterns for file in _PACKAGE.glob(pattern)})
+    return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:16]
+
+
+def job_command(in_conda: bool) -> str:
+    """The shell words that start a job.
+
+    The conda environment holds the dependencies only. It gets this very copy of unispace through a folder
+    that links to it and to nothing else, so jobs run the code that planned them.
+    """
+    if not in_conda:
+        return f"{shlex.quote(sys.executable)} -m unispace.jobs"
+    folder = Path(".snakemake", "unispace", hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:16]).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / "unispace").symlink_to(_PACKAGE, target_is_directory=True)
+    return f'PYTHONPATH={shlex.quote(str(folder))} "$CONDA_PREFIX/bin/python" -m unispace.jobs'

@@ -1,0 +1,1 @@
+"""What people read: output files, tables, figures and the HTML pages."""

@@ -1,0 +1,67 @@
+"""A Methods paragraph that states what was actually done."""
+
+from typing import Any
+
+from unispace import __version__
+from unispace.runs.run import NOISE
+from unispace.runs.sweep import Sweep
+
+_PAPER = '"Towards Accurate Validation in Deep Clustering through Unified Embedding Learning"'
+_INDEX_PHRASES = {
+    "silhouette": "mean silhouette (Euclidean; higher is better)",
+    "silhouette_macro": "silhouette, averaged within and then over clusters (Euclidean; higher is better)",
+    "calinski_harabasz": "Calinski-Harabasz index (higher is better)",
+    "davies_bouldin": "Davies-Bouldin index (lower is better)",
+}
+_PLACES = {
+    "raw": "in the input data",
+    "coupled": "in its own run's embedding",
+    "all": "averaged over the embeddings of all runs",
+    "unified": "in this unified space",
+}
+
+
+def _space_sentences(settings: dict[str, Any]) -> list[str]:
+    support = "all pairs of samples"
+    if settings["method"] != "exact":
+        support = f"each sample's {settings['neighbours']} nearest neighbours"
+    pruning = ""
+    if settings["fused_row_limit"]:
+        pruning = (
+            f" Each sample kept its {settings['fused_row_limit']} strongest links, "
+            f"{settings['fused_share_kept']:.0%} of the fused similarity."
+        )
+    freedom = settings["degrees_of_freedom"]
+    details = ["1,000 steps", f"seed {settings['seed']}"]
+    if freedom != 1:
+        gradient = "true" if settings["gradient"] == "true" else "scikit-learn's exact-method"
+        details.append(f"{freedom:g} degrees of freedom, {gradient} gradient")
+    if settings["layout"] == "openTSNE":
+        details.append("repulsion interpolated by openTSNE")
+    dimensions = f"{settings['dimension']} dimension{'s' if settings['dimension'] > 1 else ''}"
+    return [
+        f"Following {_PAPER}, we computed Gaussian similarities of perplexity {settings['perplexity']:.3g} over "
+        f"{support} in every distinct embedding, and fused them by iterative reweighting.{pruning}",
+        f"The fused graph was laid out in {dimensions} by t-SNE ({'; '.join(details)}).",
+    ]
+
+
+def methods_paragraph(settings: dict[str, Any], sweep: Sweep, best: str) -> str:
+    n_left_out = len(sweep.runs) - len(sweep.usable)
+    left_out = f", after excluding {n_left_out} that could not be scored" if n_left_out else ""
+    sentences = [
+        f"We compared {len(sweep.usable)} clustering runs of {sweep.n_samples:,} samples "
+        f"with unispace {__version__}{left_out}."
+    ]
+    if settings["approach"] == "unified":
+        sentences += _space_sentences(settings)
+    sentences.append(
+        f"Each partition was scored by its {_INDEX_PHRASES[settings['index']]} {_PLACES[settings['approach']]}."
+    )
+    if any(NOISE in run.labels for run in sweep.usable):
+        sentences.append("Samples that a run marked as noise were scored as one more cluster.")
+    winner = next(run for run in sweep.usable if run.name == best)
+    sentences.append(
+        f"Run {best}, with {winner.n_clusters} clusters, ranked first. No true labels entered the ranking."
+    )
+    return " ".join(sentences)

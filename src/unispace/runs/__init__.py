@@ -1,0 +1,1 @@
+"""Runs and sweeps: their types, their checks, and the files that hold them."""

@@ -1,0 +1,105 @@
+"""Putting the rows of several files in one order: by id where there are ids, else by position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from unispace.base.arrays import Array
+from unispace.base.errors import InputError, first_few
+from unispace.runs.names import natural_key
+from unispace.runs.values import Rows
+
+_Order = tuple[str, ...]
+
+
+class Alignment(NamedTuple):
+    positions: list[Array | slice]
+    """Which rows to take from each input."""
+    ids: Array | None
+    dropped: frozenset[str] = frozenset()
+
+
+def align(tables: Sequence[Rows], common_samples: bool = False, follow_first: bool = False) -> Alignment:
+    """With `follow_first` the first input sets the order. Otherwise the inputs' own order plays no part."""
+    orders = _without_mere_row_numbers([None if rows.ids is None else tuple(rows.ids) for rows in tables])
+    votes = Counter(order for order in orders if order is not None)
+    if len(votes) <= 1:
+        _require_equal_lengths(tables)
+        ids = np.array(next(iter(votes)), dtype=object) if votes else None
+        return Alignment([slice(None)] * len(tables), ids)
+
+    id_sets = {order: frozenset(order) for order in votes}
+    if not common_samples:
+        named = zip(tables, orders, strict=True)
+        _require_equal_ids([(rows.source, id_sets[order]) for rows, order in named if order is not None])
+    if None in orders:
+        raise InputError(
+            f"{tables[orders.index(None)].source}: has no sample ids, and the files that do have them list "
+            "different rows or another order, so its rows cannot be matched. Save it with ids too."
+        )
+    shared = frozenset.intersection(*id_sets.values())
+    if not shared:
+        examples = "; ".join(first_few(order, 2) for order in list(votes)[:3])
+        raise InputError(f"{tables[0].source}: no sample id is in every input. Their ids start {examples}")
+    ranked = Counter(tuple(name for name in order or () if name in shared) for order in orders).most_common(2)
+    if follow_first:
+        wanted = [name for name in orders[0] or () if name in shared]
+    elif len(ranked) == 1 or ranked[0][1] > ranked[1][1]:
+        wanted = list(ranked[0][0])
+    else:
+        wanted = sorted(shared, key=natural_key)
+    ids = np.array(wanted, dtype=object)
+    positions = [pd.Index(rows.ids).get_indexer(ids) for rows in tables]
+    return Alignment(positions, ids, frozenset.union(*id_sets.values()) - shared)
+
+
+def _counts_rows(order: _Order) -> bool:
+    return order[0] in ("0", "1") and order == tuple(
+        map(str, range(int(order[0]), int(order[0]) + len(order)))
+    )
+
+
+def _without_mere_row_numbers(orders: list[_Order | None]) -> list[_Order | None]:
+    """pandas numbers rows from 0 and R from 1. Beside other kinds of id, such numbers are positions."""
+    distinct = {order for order in orders if order is not None}
+    counters = {order for order in distinct if _counts_rows(order)}
+    others_are_numbers = any(all(map(str.isdigit, order)) for order in distinct - counters)
+    one_start = len({order[0] for order in counters}) == 1
+    if others_are_numbers or (distinct == counters and one_start):
+        return orders
+    return [None if order in counters else order for order in orders]
+
+
+def _require_equal_lengths(tables: Sequence[Rows]) -> None:
+    usual = Counter(len(rows) for rows in tables).most_common(1)[0][0]
+    model = next(rows for rows in tables if len(rows) == usual)
+    for rows in tables:
+        if len(rows) != usual:
+            hints = [f"In {table.source}, {table.hint}." for table in (rows, model) if table.hint]
+            for table, other in ((rows, model), (model, rows)):
+                if table.values.shape[1:] == (len(other),):
+                    hints.append(f"{table.source} looks transposed: samples belong in rows.")
+            mismatch = (
+                f"{rows.source}: has {len(rows):,} rows, but {model.source} has {usual:,}, "
+                f"so row {min(len(rows), usual) + 1} has no partner."
+            )
+            raise InputError(" ".join([mismatch, *hints]))
+
+
+def _require_equal_ids(id_sets: list[tuple[str, frozenset[str]]]) -> None:
+    usual = Counter(ids for _, ids in id_sets).most_common(1)[0][0]
+    model = next(source for source, ids in id_sets if ids == usual)
+    for source, ids in id_sets:
+        differences = [
+            f"{verb} {len(odd):,} ({first_few(sorted(odd, key=natural_key), 3)})"
+            for verb, odd in (("lacks", usual - ids), ("adds", ids - usual))
+            if odd
+        ]
+        if differences:
+            raise InputError(
+                f"{source}: its sample ids differ from those of {model}: it {' and '.join(differences)}. "
+                "Correct the ids, or keep only the shared rows with --common-samples."
+            )

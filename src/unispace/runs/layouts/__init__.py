@@ -1,0 +1,1 @@
+"""The ways in which a sweep is laid out: a folder, a manifest, AnnData pairs, or the authors' files."""

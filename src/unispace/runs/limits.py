@@ -1,0 +1,19 @@
+"""The largest sweep that is accepted. Time grows with the square of either figure."""
+
+from unispace.base.errors import InputError
+
+MAX_SAMPLES = 250_000
+MAX_RUNS = 500
+
+
+def require_sample_count(n_samples: int, source: str) -> None:
+    if n_samples > MAX_SAMPLES:
+        raise InputError(
+            f"{source}: has more rows than the limit of {MAX_SAMPLES:,}. "
+            "Rank the same random sample of rows from every run."
+        )
+
+
+def require_run_count(n_runs: int, source: str) -> None:
+    if n_runs > MAX_RUNS:
+        raise InputError(f"{source}: has more runs than the limit of {MAX_RUNS}. Rank them in groups.")

@@ -1,0 +1,83 @@
+"""One run, and why it may have no rank."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from unispace.base.arrays import Array
+
+NOISE = -1
+
+
+class Status(StrEnum):
+    OK = "ok"
+    DIVERGED = "diverged"
+    NON_FINITE = "non_finite"
+    CONSTANT_EMBEDDING = "constant_embedding"
+    ONE_CLUSTER = "one_cluster"
+    SINGLETON_CLUSTERS = "singleton_clusters"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """An embedding and a partition of the same samples. A run that diverged has neither."""
+
+    name: str
+    embedding: Array = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    labels: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    """Whole numbers, with NOISE for samples in no cluster."""
+    ids: Array | None = None
+    hyperparameters: dict[str, Any] = field(default_factory=dict)
+    source: str = ""
+    """The file that it came from, for messages."""
+    status: Status = Status.OK
+    reason: str = ""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.status is Status.DIVERGED
+
+    @property
+    def origin(self) -> str:
+        return self.source or f"run {self.name!r}"
+
+    @property
+    def n_clusters(self) -> int | None:
+        return None if self.is_empty else len(np.unique(self.labels[self.labels != NOISE]))
+
+    @property
+    def noise_share(self) -> float | None:
+        return None if self.is_empty else float(np.mean(self.labels == NOISE))
+
+    def checked(self) -> Self:
+        """The same run, marked if it cannot be scored."""
+        if self.status is not Status.OK:
+            return self
+        status, reason = embedding_fault(self.embedding) or self._partition_fault() or (Status.OK, "")
+        return replace(self, status=status, reason=reason)
+
+    def _partition_fault(self) -> tuple[Status, str] | None:
+        n_clusters = self.n_clusters or 0
+        n_clustered = np.count_nonzero(self.labels != NOISE)
+        if n_clusters == 0:
+            return Status.ONE_CLUSTER, "every sample is noise"
+        if n_clusters == 1:
+            noise = "" if n_clustered == len(self.labels) else ", or noise"
+            return Status.ONE_CLUSTER, f"every sample is in the same cluster{noise}"
+        if n_clusters == n_clustered:
+            return Status.SINGLETON_CLUSTERS, "every cluster has a single sample"
+        return None
+
+
+def embedding_fault(embedding: Array) -> tuple[Status, str] | None:
+    bad_rows = np.flatnonzero(~np.isfinite(embedding).all(axis=1))
+    if len(bad_rows):
+        return Status.NON_FINITE, (
+            f"NaN or infinity in {len(bad_rows):,} of {len(embedding):,} rows of the embedding, "
+            f"first in row {bad_rows[0] + 1}"
+        )
+    if (embedding == embedding[0]).all():
+        return Status.CONSTANT_EMBEDDING, "all rows of the embedding are equal"
+    return None

@@ -1,0 +1,49 @@
+"""The versioned file in which the workflow keeps a run (docs/formats.md)."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unispace.base.errors import InputError
+from unispace.base.files import atomic_path
+from unispace.runs.run import Run, Status
+
+FORMAT_VERSION = 1
+RECORD_KEY = "unispace_run"
+
+
+def write_run(path: Path, run: Run, provenance: Mapping[str, Any]) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "status": run.status,
+        "reason": run.reason,
+        "hyperparameters": run.hyperparameters,
+        "provenance": dict(provenance),
+    }
+    arrays: dict[str, Any] = {RECORD_KEY: json.dumps(record)}
+    if not run.is_empty:
+        arrays |= {"embedding": run.embedding, "labels": run.labels}
+    with atomic_path(path) as scratch:
+        np.savez(scratch, **arrays)
+
+
+def stored_run(name: str, arrays: Mapping[str, Any], source: str) -> Run:
+    record = json.loads(str(arrays[RECORD_KEY]))
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{source}: has run format {record['format_version']}, and this unispace reads up to "
+            f"{FORMAT_VERSION}. Upgrade unispace."
+        )
+    status = Status(record["status"])
+    content = {} if status is Status.DIVERGED else {key: arrays[key] for key in ("embedding", "labels")}
+    return Run(
+        name,
+        **content,
+        hyperparameters=record["hyperparameters"],
+        source=source,
+        status=status,
+        reason=record["reason"],
+    )

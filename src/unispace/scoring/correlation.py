@@ -1,0 +1,24 @@
+"""Rank correlations. NaN stands for undefined: fewer than two pairs, or one side constant."""
+
+import numpy as np
+import pandas as pd
+
+from unispace.base.arrays import Array
+
+
+def _ranks(first: Array, second: Array) -> Array | None:
+    pairs = pd.DataFrame({"first": np.asarray(first, float), "second": np.asarray(second, float)}).dropna()
+    return None if (pairs.nunique() < 2).any() else np.asarray(pairs.rank()).T
+
+
+def spearman(first: Array, second: Array) -> float:
+    ranks = _ranks(first, second)
+    return np.nan if ranks is None else float(np.corrcoef(ranks)[0, 1])
+
+
+def kendall(first: Array, second: Array) -> float:
+    """Kendall's tau-b, which allows for ties."""
+    from scipy.stats import kendalltau
+
+    ranks = _ranks(first, second)
+    return np.nan if ranks is None else float(kendalltau(*ranks, variant="b").statistic)

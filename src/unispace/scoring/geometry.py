@@ -1,0 +1,33 @@
+"""What the indices need to know of many partitions in one space."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from unispace.base.arrays import Array
+from unispace.base.workers import Workers
+from unispace.scoring.centroids import Dispersion, dispersion
+from unispace.scoring.indices import INDICES, Scores
+from unispace.scoring.silhouette import sample_silhouettes
+from unispace.space.distances import standardise
+
+
+class Geometry:
+    """Each part is computed once, when an index first asks for it."""
+
+    def __init__(self, points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "") -> None:
+        self._points, self._workers, self._stage = points, workers, stage
+        self.partitions = partitions
+
+    @cached_property
+    def silhouettes(self) -> Array:
+        return sample_silhouettes(self._points, self.partitions, self._workers, self._stage)
+
+    @cached_property
+    def dispersions(self) -> list[Dispersion]:
+        points = standardise(self._points)
+        return self._workers.map(lambda labels: dispersion(points, labels), self.partitions)
+
+    def scores(self, indices: Iterable[str]) -> Scores:
+        return {index: np.array(list(INDICES[index].compute(self)), dtype=float) for index in indices}

@@ -1,0 +1,46 @@
+"""The table of internal indices. It loads without numba."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from unispace.base.arrays import Array
+
+if TYPE_CHECKING:
+    from unispace.scoring.geometry import Geometry
+
+Scores = dict[str, Array]
+"""Index name: one value per partition."""
+
+
+def _silhouette_macro(geometry: Geometry) -> Iterable[float]:
+    """The paper's Eq. 19: the mean over clusters of each cluster's mean."""
+    for labels, values in zip(geometry.partitions, geometry.silhouettes, strict=True):
+        yield (np.bincount(labels, values) / np.bincount(labels)).mean()
+
+
+class Index(NamedTuple):
+    title: str
+    compute: Callable[[Geometry], Iterable[float]]
+    higher_is_better: bool = True
+
+
+INDICES = {
+    "silhouette": Index("Silhouette", lambda geometry: map(np.mean, geometry.silhouettes)),
+    "calinski_harabasz": Index(
+        "Calinski-Harabasz", lambda geometry: (each.calinski_harabasz for each in geometry.dispersions)
+    ),
+    "davies_bouldin": Index(
+        "Davies-Bouldin", lambda geometry: (each.davies_bouldin for each in geometry.dispersions), False
+    ),
+    "silhouette_macro": Index("Silhouette by cluster", _silhouette_macro),
+}
+PAPER_INDICES = ("calinski_harabasz", "davies_bouldin", "silhouette")
+
+
+def oriented(scores: Array, index: str) -> Array:
+    """Larger is better. A score that uses no index, and so has an empty name, already is."""
+    return scores if not index or INDICES[index].higher_is_better else -scores

@@ -1,0 +1,1 @@
+"""The unified space: similarities, their fusion, and the layout (the paper's section 3)."""

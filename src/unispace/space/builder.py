@@ -1,0 +1,129 @@
+"""From embeddings to unified spaces, reusing searches and fused graphs across settings."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from unispace.base.arrays import Array
+from unispace.base.workers import Workers
+from unispace.space.distances import rounded
+from unispace.space.fusion import Fusion
+from unispace.space.layout import Layout, lay_out
+from unispace.space.limits import require_feasible, row_limit, usable_perplexity
+from unispace.space.neighbours import Neighbours, nearest_neighbours
+from unispace.space.settings import SpaceSettings
+from unispace.space.similarity import neighbour_count
+from unispace.space.sparse_fusion import fuse_neighbours
+
+# Weight counts as concentrated when it amounts to fewer than this share of equally weighted spaces.
+_CONCENTRATED = 2 / 3
+
+
+@dataclass(frozen=True)
+class UnifiedSpace:
+    layout: Layout
+    weights: Array
+    """One per embedding given, in that order. Copies split their embedding's weight."""
+    affinities: Array | sparse.csr_array
+    perplexity: float
+    kept_share: float
+
+
+def fingerprint(embedding: Array) -> str:
+    values = np.add(rounded(embedding), 0.0, order="C")  # adding 0 turns -0.0 into 0.0
+    return f"{hashlib.sha256(values.data).hexdigest()}{values.shape}"
+
+
+def distinct_embeddings(embeddings: Sequence[Array], workers: Workers) -> tuple[list[Array], Array]:
+    """Each different embedding once, in an order set by its values, and where each input went."""
+    _, first, positions = np.unique(
+        workers.map(fingerprint, embeddings), return_index=True, return_inverse=True
+    )
+    return [embeddings[index] for index in first], positions
+
+
+class SpaceBuilder:
+    """Keeps the neighbour search and the latest fused graph. Ask for the largest perplexity first."""
+
+    def __init__(self, embeddings: Sequence[Array], workers: Workers, note: Callable[[str], None]) -> None:
+        self._workers, self._note = workers, note
+        self.spaces, self.positions = distinct_embeddings(embeddings, workers)
+        self._n = len(self.spaces[0])
+        self._neighbours: list[Neighbours] = []
+        self._fusions: dict[tuple[str, float], Fusion] = {}
+
+    def require_feasible(self, settings: SpaceSettings) -> None:
+        require_feasible(self._n, [space.shape[1] for space in self.spaces], settings)
+
+    def build(self, settings: SpaceSettings, keep_search: bool = False) -> UnifiedSpace:
+        self.require_feasible(settings)
+        perplexity = usable_perplexity(self._n, settings)
+        if perplexity < settings.perplexity:
+            self._note(
+                f"{self._n} samples are too few for perplexity {settings.perplexity:g}; used {perplexity:.3g}."
+            )
+        key = settings.method, perplexity
+        if key not in self._fusions:
+            self._fusions.clear()
+            self._fusions[key] = self._fuse(*key)
+            self._note_oddities(self._fusions[key])
+        if not keep_search:
+            self._neighbours = []
+        fusion = self._fusions[key]
+        weights = (fusion.weights / np.bincount(self.positions))[self.positions]
+        layout = lay_out(fusion.affinities, settings, self._workers)
+        return UnifiedSpace(layout, weights, fusion.affinities, perplexity, fusion.kept_share)
+
+    def _fuse(self, method: str, perplexity: float) -> Fusion:
+        if method == "exact":
+            from unispace.space.dense_fusion import fuse_all_pairs
+
+            return fuse_all_pairs(self.spaces, perplexity, self._workers)
+        k = neighbour_count(perplexity, self._n)
+        if not self._neighbours or self._neighbours[0].indices.shape[1] < k:
+            self._neighbours = self._workers.map(
+                lambda space: nearest_neighbours(space, k), self.spaces, "Neighbours"
+            )
+        n_tied = sum(
+            np.mean(space.squared_distances[:, int(perplexity) - 1] == 0) > 0.5 for space in self._neighbours
+        )
+        if n_tied:
+            self._note(
+                f"In {n_tied} of {len(self.spaces)} embeddings most samples coincide with {int(perplexity)} or "
+                "more others, so their neighbours are arbitrary."
+            )
+        return fuse_neighbours(self._neighbours, perplexity, self._workers, row_limit(self._n, perplexity))
+
+    def _note_oddities(self, fusion: Fusion) -> None:
+        n_given, n_distinct = len(self.positions), len(self.spaces)
+        if n_distinct == 1 < n_given:
+            self._note(
+                "All runs share one embedding, so fusion adds nothing: the unified space is its t-SNE."
+            )
+        elif n_distinct < n_given:
+            self._note(
+                f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion."
+            )
+        if 1 / np.square(fusion.weights).sum() < _CONCENTRATED * n_distinct:
+            heaviest = np.cumsum(np.sort(fusion.weights)[::-1])
+            n_heavy = int(np.searchsorted(heaviest, 0.5)) + 1
+            self._note(
+                f"The fusion weight is concentrated: {n_heavy} of {n_distinct} embeddings hold "
+                f"{heaviest[n_heavy - 1]:.0%} of it. Near-copies of one run can outvote the rest."
+            )
+        n_pieces = _count_pieces(sparse.csr_array(fusion.affinities))
+        if n_pieces > 1:
+            self._note(
+                f"The fused neighbour graph falls into {n_pieces} unconnected pieces, "
+                "so the distances between them in the unified space are arbitrary."
+            )
+
+
+def _count_pieces(graph: sparse.csr_array) -> int:
+    from scipy.sparse.csgraph import connected_components
+
+    # In a symmetric graph strong components are the same, and need no transposed copy.
+    return int(connected_components(graph, connection="strong", return_labels=False))

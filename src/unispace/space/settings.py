@@ -1,0 +1,61 @@
+"""The settings of the unified space, checked once."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from unispace.base.errors import InputError, require_choice
+
+METHODS = ("auto", "exact")
+GRADIENTS = ("true", "sklearn")
+MAX_DIMENSION = 128
+
+
+@dataclass(frozen=True)
+class SpaceSettings:
+    perplexity: float = 30.0
+    dimension: int = 2
+    method: str = "auto"
+    gradient: str = "true"
+    degrees_of_freedom: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not _is_number(self.perplexity) or self.perplexity < 1:
+            raise InputError(f"the perplexity must be a number of at least 1; got {self.perplexity!r}")
+        if not _is_whole(self.dimension) or not 1 <= self.dimension <= MAX_DIMENSION:
+            raise InputError(
+                f"the dimension must be a whole number from 1 to {MAX_DIMENSION}; got {self.dimension!r}"
+            )
+        freedom = self.degrees_of_freedom
+        if freedom is not None and (not _is_number(freedom) or freedom <= 0):
+            raise InputError(f"the degrees of freedom must be a positive number; got {freedom!r}")
+        if not _is_whole(self.seed) or not 0 <= self.seed < 2**32:
+            raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}; got {self.seed!r}")
+        require_choice("the method", self.method, METHODS)
+        require_choice("the gradient", self.gradient, GRADIENTS)
+
+    @property
+    def freedom(self) -> float:
+        """Degrees of freedom of the layout's Student kernel, by default as in scikit-learn."""
+        return float(self.degrees_of_freedom or max(self.dimension - 1, 1))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def as_seed(random_state: Any) -> Any:
+    """A whole number stands for itself. scikit-learn's other forms give one, so that it can be recorded."""
+    if random_state is None:
+        return int(np.random.default_rng().integers(2**32))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**32, dtype=np.int64))
+    return int(random_state) if _is_whole(random_state) else random_state

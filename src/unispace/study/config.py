@@ -1,0 +1,152 @@
+"""The workflow's config. workflow/schemas/config.schema.json is generated from these classes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from unispace.base.errors import InputError, first_few
+from unispace.base.schema import Checked, Count, Natural, Plural, Positive, describe
+from unispace.scoring.indices import INDICES, PAPER_INDICES
+from unispace.space.settings import MAX_DIMENSION
+
+Task = Literal["hyperparameters", "n_clusters"]
+TASKS: tuple[Task, ...] = ("hyperparameters", "n_clusters")
+
+
+def require_distinct(values: Iterable[Any]) -> Any:
+    listed = list(values)
+    if repeated := [value for position, value in enumerate(listed) if value in listed[:position]]:
+        raise ValueError(f"{first_few(repeated)} is listed twice")
+    return values
+
+
+def _known_index(name: str) -> str:
+    if name not in INDICES:
+        raise ValueError(f"should be one of {', '.join(INDICES)}")
+    return name
+
+
+_DISTINCT = AfterValidator(require_distinct)
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", coerce_numbers_to_str=True)]
+Perplexity = Annotated[Positive, Field(ge=1)]
+Dimension = Annotated[Count, Field(le=MAX_DIMENSION)]
+# YAML reads an unquoted `true` as a flag.
+Gradient = Annotated[
+    Literal["true", "sklearn"], BeforeValidator(lambda value: "true" if value is True else value)
+]
+
+
+class Dataset(Checked):
+    name: Name
+    title: str | None = None
+    """Shown in tables and figures; by default the name."""
+    path: str | None = None
+    """A folder of images, or FILE[:KEY] with one row or image per sample. Not needed for `digits`."""
+    labels: str | None = None
+    """True labels, as FILE[:KEY], or `subfolders` for a folder of images."""
+    n_clusters: Plural | None = None
+    """K for the hyperparameter task."""
+    cluster_grid: Annotated[list[Plural], _DISTINCT] = []
+    """The values of K for the n_clusters task."""
+    image_shape: Annotated[list[Count], Field(min_length=2, max_length=3)] | None = None
+    """Turns each row into an image of [height, width] or [channels, height, width]."""
+    image_size: Count | None = None
+    """Resizes images to this many pixels a side."""
+    subsample: Count | None = None
+    """Keeps this many samples, drawn at random."""
+
+
+class Override(Checked):
+    """Settings for some data sets or tasks only."""
+
+    datasets: list[Name] | None = None
+    tasks: list[Task] | None = None
+    settings: dict[str, Any]
+
+
+class Method(Checked):
+    """A source of runs: one of our trainers, your own command, or runs that exist."""
+
+    name: Name
+    title: str | None = None
+    trainer: str | None = None
+    """`jule` or `depict`; by default the name."""
+    command: str | None = None
+    """Your training command, with {data}, {output}, {n_clusters}, {seed} and a {placeholder} per setting."""
+    version: Natural = 0
+    """Raise it to train a command's runs again."""
+    runs: dict[Task, str] | None = None
+    """For each task, what `unispace rank` would be given. {dataset} stands for the data set's name."""
+    pair: list[str] = []
+    """OBSM_KEY:OBS_COLUMN patterns, for runs inside AnnData."""
+    datasets: Annotated[list[Name], Field(min_length=1), _DISTINCT] | None = None
+    """By default all."""
+    tasks: Annotated[list[Task], Field(min_length=1), _DISTINCT] | None = None
+    """By default those that have a grid."""
+    settings: dict[str, Any] = {}
+    overrides: list[Override] = []
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """The hyperparameter task trains every combination."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        sources = [key for key in ("trainer", "command", "runs") if getattr(self, key) is not None]
+        if len(sources) > 1:
+            raise ValueError(f"give only one of {' and '.join(sources)}")
+        idle = ["settings", "overrides", "grid", "version"] if self.runs is not None else ["pair"]
+        idle += ["version"] if self.command is None else []
+        if given := [key for key in idle if getattr(self, key)]:
+            raise ValueError(f"`{given[0]}` does not apply to a method with `{(sources or ['trainer'])[0]}`")
+        return self
+
+
+class Scoring(Checked):
+    indices: Annotated[list[Annotated[str, AfterValidator(_known_index)]], Field(min_length=1), _DISTINCT] = [
+        *PAPER_INDICES
+    ]
+    perplexity: Perplexity = 30
+    dimension: Dimension = 2
+    gradient: Gradient = "true"
+    method: Literal["auto", "exact"] = "auto"
+    degrees_of_freedom: Positive | None = None
+    perplexities: Annotated[list[Perplexity], _DISTINCT] = [5, 30, 50]
+    """For Tables A4 to A7. An empty list leaves them out."""
+    dimensions: Annotated[list[Dimension], _DISTINCT] = [2, 4, 8, 16, 32, 128]
+    """For Tables A8 to A11. An empty list leaves them out."""
+    gradients: Annotated[list[Gradient], Field(min_length=1), _DISTINCT] = ["true", "sklearn"]
+    """Tried at each of the `dimensions`."""
+
+    @property
+    def leading_index(self) -> str:
+        """The one by which the report names a winner."""
+        return "silhouette" if "silhouette" in self.indices else self.indices[0]
+
+
+class Config(Checked):
+    experiment: Name
+    """Results go to results/EXPERIMENT."""
+    seed: Annotated[Natural, Field(lt=2**32)] = 0
+    store: Annotated[str, Field(pattern=r"^[^{}]+$")] = "results/store"
+    """Where prepared data and trained runs are kept. Experiments may share it."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    datasets: Annotated[list[Dataset], Field(min_length=1)]
+    methods: Annotated[list[Method], Field(min_length=1)]
+    scoring: Scoring = Scoring()
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = require_distinct([dataset.name for dataset in self.datasets])
+        require_distinct([method.name for method in self.methods])
+        for position, method in enumerate(self.methods):
+            for part in (method, *method.overrides):
+                if unknown := [name for name in part.datasets or () if name not in names]:
+                    raise ValueError(f"methods[{position}]: {first_few(unknown)} is not under `datasets`")
+        return self
+
+
+def parse_config(values: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error

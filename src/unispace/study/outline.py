@@ -1,0 +1,60 @@
+"""The slices of an experiment that the jobs after training are given."""
+
+from typing import Any
+
+from unispace.base.schema import Checked
+from unispace.study.config import Scoring, Task
+
+TASK_TITLES = {"hyperparameters": "hyperparameter tuning", "n_clusters": "cluster number determination"}
+
+
+class TrainedRun(Checked):
+    name: str
+    file: str
+    seed: int
+    requested_clusters: int | None
+    hyperparameters: dict[str, Any]
+
+
+class SweepName(Checked):
+    dataset: str
+    method: str
+    task: Task
+
+    @property
+    def folder(self) -> str:
+        return f"{self.dataset}/{self.method}/{self.task}"
+
+
+class SweepPlan(SweepName):
+    """A sweep's runs: those that the workflow trains, or the place of existing ones."""
+
+    trained: list[TrainedRun] = []
+    existing: str | None = None
+    authors_layout: bool = False
+    pair: list[str] = []
+    existing_state: str = ""
+    """Changes when a file of the existing runs does."""
+
+
+class Outline(Checked):
+    """What the tables and figures cover."""
+
+    experiment: str
+    dataset_titles: dict[str, str]
+    labelled: list[str]
+    method_titles: dict[str, str]
+    sweeps: list[SweepName]
+    scoring: Scoring
+
+    def select(self, task: str, method: str | None = None, labelled: bool = False) -> list[SweepName]:
+        return [
+            sweep
+            for sweep in self.sweeps
+            if sweep.task == task
+            and method in (None, sweep.method)
+            and (not labelled or sweep.dataset in self.labelled)
+        ]
+
+    def describe(self, sweep: SweepName) -> str:
+        return f"{self.method_titles[sweep.method]}: {TASK_TITLES[sweep.task]}"

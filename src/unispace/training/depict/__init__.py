@@ -1,0 +1,1 @@
+"""DEPICT (Ghasedi Dizaji et al., 2017): a denoising autoencoder with a softmax clustering head."""

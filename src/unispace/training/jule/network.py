@@ -1,0 +1,68 @@
+"""JULE's convolutional network, sized to the images."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from unispace.base.errors import InputError
+from unispace.training.jule.settings import JuleSettings
+
+_KERNEL = 5
+# Blocks are added until the feature map's shorter side is at most this.
+_SMALL_ENOUGH = 10
+# The authors padded these two (UMist and YTF), and stopped at a larger map.
+_PADDED_BLOCKS = {(112, 92): 3, (92, 112): 3, (55, 55): 2}
+
+
+def _feature_layers(shape: tuple[int, ...], settings: JuleSettings) -> list[nn.Module]:
+    channels, height, width = shape
+    n_blocks = settings.blocks or _PADDED_BLOCKS.get((height, width))
+    side = min(height, width)
+    padding = settings.padding
+    if padding is None:
+        # Without padding, tiny images would shrink to a map of one or two pixels.
+        padding = 2 if (height, width) in _PADDED_BLOCKS or side < 12 else 0
+    layers: list[nn.Module] = []
+    block = 0
+    while (block < n_blocks) if n_blocks else (block == 0 or side > _SMALL_ENOUGH):
+        side += 2 * padding - _KERNEL + 1
+        if side < 1:
+            raise InputError(
+                f"JULE: images of {height} x {width} are too small for {block + 1} blocks "
+                f"with padding {padding}; lower `blocks` or raise `padding`"
+            )
+        layers += [
+            nn.Conv2d(settings.channels if block else channels, settings.channels, _KERNEL, padding=padding),
+            nn.BatchNorm2d(settings.channels),
+            nn.ReLU(inplace=True),
+        ]
+        if block == 0 or side >= _SMALL_ENOUGH:  # as for MNIST, whose second map of 8 x 8 is kept whole
+            layers.append(nn.MaxPool2d(2, ceil_mode=True))
+            side = math.ceil(side / 2)
+        block += 1
+    return layers
+
+
+class Network(nn.Module):
+    """Images to unit vectors."""
+
+    def __init__(self, shape: tuple[int, ...], settings: JuleSettings) -> None:
+        super().__init__()
+        self.features = nn.Sequential(*_feature_layers(shape, settings), nn.Flatten())
+        with torch.no_grad():
+            flat_size = self.features.eval()(torch.zeros(1, *shape)).shape[1]
+        self.projection = nn.Linear(flat_size, settings.embedding_dimension)
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):
+                assert layer.bias is not None
+                nn.init.normal_(layer.weight, std=0.01)
+                nn.init.zeros_(layer.bias)
+            elif isinstance(layer, nn.BatchNorm2d):
+                nn.init.uniform_(layer.weight)
+        self.train()
+
+    def forward(self, images: Tensor) -> Tensor:
+        # Pooling and batch normalisation are several times faster on a CPU in this layout.
+        images = torch.empty_like(images, memory_format=torch.channels_last).copy_(images)
+        return nn.functional.normalize(self.projection(self.features(images)))

@@ -1,0 +1,67 @@
+"""Running one stage of one of our trainers, from its recipe."""
+
+import json
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unispace.base.errors import InputError
+from unispace.base.files import atomic_path
+from unispace.datasets.samples import Samples
+from unispace.runs.run import Run, Status
+from unispace.training import TRAINERS
+from unispace.training.contract import Diverged
+from unispace.training.recipe import Recipe
+
+PRETRAINED_FORMAT_VERSION = 1
+_RECORD_KEY = "unispace_pretrained"
+
+
+class Training:
+    def __init__(self, recipe: Recipe, samples: Samples, device: str, threads: int) -> None:
+        self._recipe, self._trainer = recipe, TRAINERS[str(recipe.trainer)]
+        self._images = samples.require_images(self._trainer.title, recipe.dataset)
+        if len(self._images) <= recipe.settings["n_clusters"]:
+            raise InputError(
+                f"the data set {recipe.dataset!r} has {len(self._images)} samples, "
+                f"too few for {recipe.settings['n_clusters']} clusters"
+            )
+        if find_spec("torch") is None:
+            raise InputError(f"{self._trainer.title} needs PyTorch. Install unispace with its `train` extra.")
+        from unispace.training.torch_tools import prepare_device
+
+        self.device = prepare_device(device, threads)
+        self._module = import_module(self._trainer.module)
+
+    def pretrain(self, target: Path) -> None:
+        """Divergence is saved too, and becomes the outcome of every run that shares this stage."""
+        assert self._trainer.pretraining is not None
+        settings, arrays, failure = self._trainer.pretraining(**self._recipe.settings), {}, ""
+        try:
+            arrays = self._module.pretrain(self._images, settings, self._recipe.seed, self.device)
+        except Diverged as error:
+            failure = str(error)
+        record: dict[str, Any] = {"format_version": PRETRAINED_FORMAT_VERSION, "diverged": failure}
+        arrays[_RECORD_KEY] = json.dumps(record | {"recipe": self._recipe.changes()})
+        with atomic_path(target) as scratch:
+            np.savez(scratch, **arrays)
+
+    def train(self, pretrained: Path | None) -> Run:
+        settings = self._trainer.settings(**self._recipe.settings)
+        outcome: dict[str, Any] = {"name": "", "hyperparameters": settings.model_dump()}
+        try:
+            weights = None
+            if pretrained:
+                with np.load(pretrained) as archive:
+                    weights = dict(archive)
+                if failure := json.loads(str(weights.pop(_RECORD_KEY)))["diverged"]:
+                    raise Diverged(failure)
+            embedding, labels = self._module.train(
+                self._images, settings, self._recipe.seed, self.device, weights
+            )
+        except Diverged as error:
+            return Run(**outcome, status=Status.DIVERGED, reason=str(error))
+        return Run(**outcome, embedding=embedding, labels=labels).checked()

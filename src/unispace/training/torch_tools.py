@@ -1,0 +1,42 @@
+"""What the trainers share on top of torch."""
+
+import os
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from unispace.base.errors import InputError
+from unispace.training.contract import Diverged
+
+_INFERENCE_BATCH = 500
+
+
+def prepare_device(name: str, threads: int) -> torch.device:
+    """Pick the device (`auto` takes a GPU where there is one) and make its results repeatable."""
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)  # saturated units otherwise slow some processors a hundredfold
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("the config asks for `device: cuda`, but torch sees no GPU on this machine")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    return torch.device("cuda")
+
+
+def shuffled_batches(n: int, size: int, drop_short: bool = False) -> list[Tensor]:
+    batches = list(torch.randperm(n).split(size))
+    return batches[:-1] if drop_short and len(batches) > 1 and len(batches[-1]) < size else batches
+
+
+@torch.no_grad()
+def apply_in_batches(
+    function: Callable[[Tensor], Tensor], data: Tensor, size: int = _INFERENCE_BATCH
+) -> Tensor:
+    return torch.cat([function(batch) for batch in data.split(size)])
+
+
+def require_finite(values: Tensor, what: str) -> None:
+    if not bool(torch.isfinite(values).all()):
+        raise Diverged(f"{what} became NaN or infinite")

@@ -1,0 +1,51 @@
+rule prepare_data:
+    output:
+        STORE + "/data/{dataset}-{key}.npz",
+    log:
+        STORE + "/logs/data/{dataset}-{key}.log",
+    params:
+        task=source_task,
+    threads: 1
+    resources:
+        mem_mb=memory(4000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} prepare_data {params.task:q} --out {output:q} > {log:q} 2>&1"
+
+
+rule describe_data:
+    input:
+        data=data_file,
+    output:
+        description=RESULTS + "/datasets/{dataset}.json",
+        truth=RESULTS + "/datasets/{dataset}.truth.npz",
+    log:
+        RESULTS + "/logs/describe_data/{dataset}.log",
+    params:
+        task=description_task,
+        code=code_digest("describe_data"),
+        folder=subpath(output.description, parent=True),
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 2),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} describe_data {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
+
+
+rule save_config:
+    output:
+        RESULTS + "/config.yaml",
+    log:
+        RESULTS + "/logs/save_config.log",
+    params:
+        task=config_task,
+    threads: 1
+    resources:
+        mem_mb=memory(200),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} save_config {params.task:q} --out {output:q} > {log:q} 2>&1"

@@ -1,0 +1,117 @@
+rule write_tables:
+    input:
+        rules.collect.output.runs,
+        rules.collect.output.correlations,
+        expand(rules.describe_data.output.description, dataset=PLAN.datasets),
+    output:
+        [
+            report(
+                f"{RESULTS}/tables/{name}.csv",
+                caption="../report/table.rst",
+                category="Tables",
+                labels=file_labels(name),
+            )
+            for name in TABLES
+        ],
+        expand(RESULTS + "/tables/{name}.{suffix}", name=TABLES, suffix=["md", "tex"]),
+    log:
+        RESULTS + "/logs/write_tables.log",
+    params:
+        task=outline_task,
+        code=code_digest("write_tables"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} write_tables {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+
+
+rule plot_optimal_k:
+    input:
+        rules.collect.output.choices,
+    output:
+        reported_figures(OPTIMAL_K_FIGURES, "Number of clusters", "../report/optimal_k.rst"),
+        figure_files(OPTIMAL_K_FIGURES, ["pdf"]),
+    log:
+        RESULTS + "/logs/plot_optimal_k.log",
+    params:
+        task=outline_task,
+        code=code_digest("plot_optimal_k"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} plot_optimal_k {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+
+
+rule plot_spaces:
+    input:
+        rules.collect.output.choices,
+        in_sweeps("space.npz"),
+    output:
+        reported_figures(SPACE_FIGURES, "Unified spaces", "../report/spaces.rst"),
+        figure_files(SPACE_FIGURES, ["pdf"]),
+    log:
+        RESULTS + "/logs/plot_spaces.log",
+    params:
+        task=outline_task,
+        code=code_digest("plot_spaces"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} plot_spaces {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+
+
+rule plot_candidates:
+    input:
+        rules.lay_out_candidates.output,
+    output:
+        png=RESULTS + "/figures/candidates/{sweep}.png",
+        pdf=RESULTS + "/figures/candidates/{sweep}.pdf",
+    log:
+        RESULTS + "/logs/plot_candidates/{sweep}.log",
+    params:
+        task=candidates_task,
+        code=code_digest("plot_candidates"),
+    threads: 1
+    resources:
+        mem_mb=memory(2000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} plot_candidates {params.task:q} --out {output.png:q} > {log:q} 2>&1"
+
+
+rule write_report:
+    input:
+        rules.write_tables.input,
+        rules.collect.output.rankings,
+        rules.save_config.output,
+        in_sweeps("notes.json"),
+        FIGURE_FILES,
+    output:
+        report(
+            RESULTS + "/report.html",
+            caption="../report/page.rst",
+            category="Results",
+            labels=file_labels("report"),
+        ),
+    log:
+        RESULTS + "/logs/write_report.log",
+    params:
+        task=outline_task,
+        code=code_digest("write_report"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} write_report {params.task:q} --out {RESULTS} > {log:q} 2>&1"

@@ -1,0 +1,74 @@
+rule score_sweep:
+    input:
+        runs=trained_runs,
+        data=data_file,
+        truth=truth_file,
+    output:
+        runs=RESULTS + "/sweeps/{sweep}/runs.csv",
+        scores=RESULTS + "/sweeps/{sweep}/scores.csv",
+        space=RESULTS + "/sweeps/{sweep}/space.npz",
+        notes=RESULTS + "/sweeps/{sweep}/notes.json",
+    log:
+        RESULTS + "/logs/score_sweep/{sweep}.log",
+    benchmark:
+        RESULTS + "/benchmarks/score_sweep/{sweep}.tsv"
+    params:
+        task=sweep_task(scoring=PLAN.config.scoring.model_dump()),
+        code=code_digest("score_sweep"),
+        folder=subpath(output.runs, parent=True),
+    threads: 4
+    resources:
+        mem_mb=memory(3000, 8),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} score_sweep {params.task:q} --data {input.data:q} --out {params.folder:q}"
+        " --threads {threads} > {log:q} 2>&1"
+
+
+rule collect:
+    input:
+        in_sweeps("runs.csv"),
+        in_sweeps("scores.csv"),
+    output:
+        **{
+            name: report(
+                f"{RESULTS}/{name}.csv",
+                caption="../report/results.rst",
+                category="Results",
+                labels=file_labels(name),
+            )
+            for name in ("runs", "scores", "correlations", "rankings", "choices")
+        },
+    log:
+        RESULTS + "/logs/collect.log",
+    params:
+        task=outline_task,
+        code=code_digest("collect"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} collect {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+
+
+rule lay_out_candidates:
+    input:
+        runs=trained_runs,
+        truth=truth_file,
+    output:
+        RESULTS + "/sweeps/{sweep}/candidates.npz",
+    log:
+        RESULTS + "/logs/lay_out_candidates/{sweep}.log",
+    params:
+        task=sweep_task(perplexity=PLAN.config.scoring.perplexity),
+        code=code_digest("lay_out_candidates"),
+    threads: 4
+    resources:
+        mem_mb=memory(2000, 2),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} lay_out_candidates {params.task:q} --out {output:q} --threads {threads} > {log:q} 2>&1"

@@ -1,0 +1,42 @@
+# A stored file's name is a digest of all that it depends on, so its inputs' dates say nothing: they are ancient.
+# Snakemake retrains the store's runs if the shell line of either rule changes.
+
+
+rule pretrain:
+    input:
+        data=ancient(training_data),
+    output:
+        STORE + "/pretrained/{dataset}/{trainer}/{key}.npz",
+    log:
+        STORE + "/logs/pretrained/{dataset}/{trainer}/{key}.log",
+    params:
+        task=recipe_task,
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=memory(2000, 6),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} pretrain {params.task:q} --data {input.data:q} --out {output:q}"
+        " --threads {threads} --device {DEVICE} > {log:q} 2>&1"
+
+
+rule train:
+    input:
+        data=ancient(training_data),
+        pretrained=ancient(pretrained_network),
+    output:
+        STORE + "/runs/{dataset}/{trainer}/{key}.npz",
+    log:
+        STORE + "/logs/runs/{dataset}/{trainer}/{key}.log",
+    params:
+        task=recipe_task,
+    threads: 1
+    resources:
+        mem_mb=memory(2000, 6),
+    conda:
+        ENVIRONMENT
+    shell:
+        "{JOB} train {params.task:q} --data {input.data:q} --pretrained {input.pretrained:q} --out {output:q}"
+        " --threads {threads} --device {DEVICE} > {log:q} 2>&1"
