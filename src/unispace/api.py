@@ -82,9 +82,7 @@ def rank(
     approach = BEST_APPROACH if approach == "auto" else approach
     if approach == "raw" and raw is None:
         raise InputError("the approach 'raw' needs the input data; give it with --raw (raw= in Python)")
-    settings = SpaceSettings(
-        perplexity, dimension, method, gradient, degrees_of_freedom, as_seed(random_state)
-    )
+    settings = SpaceSettings(perplexity, dimension, method, gradient, degrees_of_freedom, as_seed(random_state))
     workers = Workers(n_jobs, progress or no_progress)
     pairs = [pair] if isinstance(pair, str) else pair
     sweep = SweepLoader(pairs, dataset, common_samples, workers.progress).load(runs, truth, raw)
@@ -92,9 +90,7 @@ def rank(
     if out is not None:
         require_safe_target(Path(out), sweep)
     with workers:
-        ranking = rank_sweep(
-            sweep, approach, index, _also_scored(sweep, out is not None, compare), settings, workers
-        )
+        ranking = rank_sweep(sweep, approach, index, _also_scored(sweep, out is not None, compare), settings, workers)
     if out is not None:
         write_ranking(Path(out), ranking, sweep)
     for note in ranking.notes:

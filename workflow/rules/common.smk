@@ -5,7 +5,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
 from unispace import InputError
-from unispace.jobs.wiring import code_digest, job_command
+from unispace.jobs.wiring import code_digest, shell_prefix
 from unispace.study import catalogue
 from unispace.study.plan import Plan
 
@@ -15,9 +15,12 @@ except InputError as error:
     raise WorkflowError(f"The config cannot be used.\n{error}") from None
 
 OUTLINE = PLAN.outline
-RESULTS, STORE, DEVICE = PLAN.results, PLAN.store, PLAN.config.device
-JOB = job_command(DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+RESULTS, STORE = PLAN.results, PLAN.store
 ENVIRONMENT = "../../envs/unispace.yaml"
+
+# Rules call `unispace_job`. The interpreter and the device stay out of their params, as changing them retrains nothing.
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+shell.prefix(shell_prefix(IN_CONDA, PLAN.config.device))
 
 TABLES = [catalogue.DATA_TABLE, *(table.name for table in catalogue.correlation_tables(OUTLINE))]
 OPTIMAL_K_FIGURES = [figure.name for figure in catalogue.optimal_k_figures(OUTLINE)]

@@ -11,7 +11,7 @@ rule prepare_data:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} prepare_data {params.task:q} --out {output:q} > {log:q} 2>&1"
+        "unispace_job prepare_data {params.task:q} --out {output:q} > {log:q} 2>&1"
 
 
 rule describe_data:
@@ -32,7 +32,7 @@ rule describe_data:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} describe_data {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
+        "unispace_job describe_data {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule save_config:
@@ -48,4 +48,4 @@ rule save_config:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} save_config {params.task:q} --out {output:q} > {log:q} 2>&1"
+        "unispace_job save_config {params.task:q} --out {output:q} > {log:q} 2>&1"

@@ -19,13 +19,14 @@ rule write_tables:
     params:
         task=outline_task,
         code=code_digest("write_tables"),
+        folder=subpath(input[0], parent=True),
     threads: 1
     resources:
         mem_mb=memory(1000),
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} write_tables {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+        "unispace_job write_tables {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule plot_optimal_k:
@@ -39,13 +40,14 @@ rule plot_optimal_k:
     params:
         task=outline_task,
         code=code_digest("plot_optimal_k"),
+        folder=subpath(input[0], parent=True),
     threads: 1
     resources:
         mem_mb=memory(1000),
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} plot_optimal_k {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+        "unispace_job plot_optimal_k {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule plot_spaces:
@@ -60,13 +62,14 @@ rule plot_spaces:
     params:
         task=outline_task,
         code=code_digest("plot_spaces"),
+        folder=subpath(input[0], parent=True),
     threads: 1
     resources:
         mem_mb=memory(1000),
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} plot_spaces {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+        "unispace_job plot_spaces {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule plot_candidates:
@@ -86,7 +89,7 @@ rule plot_candidates:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} plot_candidates {params.task:q} --out {output.png:q} > {log:q} 2>&1"
+        "unispace_job plot_candidates {params.task:q} --out {output.png:q} > {log:q} 2>&1"
 
 
 rule write_report:
@@ -108,10 +111,11 @@ rule write_report:
     params:
         task=outline_task,
         code=code_digest("write_report"),
+        folder=subpath(output[0], parent=True),
     threads: 1
     resources:
         mem_mb=memory(1000),
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} write_report {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+        "unispace_job write_report {params.task:q} --out {params.folder:q} > {log:q} 2>&1"

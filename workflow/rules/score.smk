@@ -22,7 +22,7 @@ rule score_sweep:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} score_sweep {params.task:q} --data {input.data:q} --out {params.folder:q}"
+        "unispace_job score_sweep {params.task:q} --data {input.data:q} --out {params.folder:q}"
         " --threads {threads} > {log:q} 2>&1"
 
 
@@ -45,13 +45,14 @@ rule collect:
     params:
         task=outline_task,
         code=code_digest("collect"),
+        folder=subpath(output[0], parent=True),
     threads: 1
     resources:
         mem_mb=memory(1000),
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} collect {params.task:q} --out {RESULTS} > {log:q} 2>&1"
+        "unispace_job collect {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule lay_out_candidates:
@@ -71,4 +72,4 @@ rule lay_out_candidates:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} lay_out_candidates {params.task:q} --out {output:q} --threads {threads} > {log:q} 2>&1"
+        "unispace_job lay_out_candidates {params.task:q} --out {output:q} --threads {threads} > {log:q} 2>&1"

@@ -18,8 +18,8 @@ rule pretrain:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} pretrain {params.task:q} --data {input.data:q} --out {output:q}"
-        " --threads {threads} --device {DEVICE} > {log:q} 2>&1"
+        "unispace_job pretrain {params.task:q} --data {input.data:q} --out {output:q}"
+        " --threads {threads} > {log:q} 2>&1"
 
 
 rule train:
@@ -38,5 +38,5 @@ rule train:
     conda:
         ENVIRONMENT
     shell:
-        "{JOB} train {params.task:q} --data {input.data:q} --pretrained {input.pretrained:q} --out {output:q}"
-        " --threads {threads} --device {DEVICE} > {log:q} 2>&1"
+        "unispace_job train {params.task:q} --data {input.data:q} --pretrained {input.pretrained:q} --out {output:q}"
+        " --threads {threads} > {log:q} 2>&1"

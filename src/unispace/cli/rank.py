@@ -14,16 +14,12 @@ _BAD_INPUT, _FAILURE = 2, 1
 
 def command(
     runs: Annotated[list[Path], typer.Argument(metavar="RUNS...", help="Folders, files or manifests.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where the tables and report.html go.")] = Path(
-        "unispace-results"
-    ),
+    out: Annotated[Path, Option(metavar="DIR", help="Where the tables and report.html go.")] = Path("unispace-results"),
     truth: Annotated[
         str | None,
         Option(metavar="FILE[:KEY]", help="True labels, to judge the ranking. They change no score."),
     ] = None,
-    raw: Annotated[
-        str | None, Option(metavar="FILE[:KEY]", help="The input data, for --approach raw.")
-    ] = None,
+    raw: Annotated[str | None, Option(metavar="FILE[:KEY]", help="The input data, for --approach raw.")] = None,
     approach: Annotated[
         str,
         Option(
@@ -37,9 +33,7 @@ def command(
     ] = "silhouette",
     pair: Annotated[
         list[str] | None,
-        Option(
-            metavar="OBSM_KEY:OBS_COLUMN", help="A run inside AnnData. Repeatable; * and ? are wildcards."
-        ),
+        Option(metavar="OBSM_KEY:OBS_COLUMN", help="A run inside AnnData. Repeatable; * and ? are wildcards."),
     ] = None,
     dataset: Annotated[
         str | None,
@@ -57,12 +51,8 @@ def command(
     ] = None,
     perplexity: Annotated[float, Option(metavar="P", help="Effective number of neighbours.")] = 30,
     dimension: Annotated[int, Option(metavar="D", help="Of the unified space, from 1 to 128.")] = 2,
-    method: Annotated[
-        str, Option(metavar="NAME", help="auto, or exact for all pairs as in the paper.")
-    ] = "auto",
-    gradient: Annotated[
-        str, Option(metavar="NAME", help="true or sklearn. They differ above 2 dimensions.")
-    ] = "true",
+    method: Annotated[str, Option(metavar="NAME", help="auto, or exact for all pairs as in the paper.")] = "auto",
+    gradient: Annotated[str, Option(metavar="NAME", help="true or sklearn. They differ above 2 dimensions.")] = "true",
     degrees_of_freedom: Annotated[
         float | None, Option(metavar="V", help="Of the layout's kernel. [default: max(D - 1, 1)]")
     ] = None,

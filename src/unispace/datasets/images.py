@@ -30,10 +30,7 @@ def _read_image(file: Path) -> Array:
             return np.asarray(image, dtype=np.float32)[None] / (1 if image.mode == "F" else 65535)
         grey = image.mode in ("1", "L", "LA")
         return (
-            np.atleast_3d(np.asarray(image.convert("L" if grey else "RGB"), dtype=np.float32)).transpose(
-                2, 0, 1
-            )
-            / 255
+            np.atleast_3d(np.asarray(image.convert("L" if grey else "RGB"), dtype=np.float32)).transpose(2, 0, 1) / 255
         )
 
 
@@ -43,9 +40,7 @@ def read_images(files: list[Path], size: int | None) -> Array:
         image = _read_image(file)
         images.append(resize(image[None], size)[0] if size else image)
         if len(images) == 1:
-            require_memory(
-                2 * images[0].nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`."
-            )
+            require_memory(2 * images[0].nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`.")
         if images[-1].shape[1:] != images[0].shape[1:]:
             raise InputError(
                 f"{file}: is {image.shape[1]} x {image.shape[2]} pixels, unlike {files[0]}. "
@@ -58,9 +53,7 @@ def as_images(values: Array, source: str) -> Array:
     if values.ndim == 3:
         values = values[:, None]
     elif values.ndim != 4:
-        raise InputError(
-            f"{source}: has shape {values.shape}; images are (n, height, width) with or without channels"
-        )
+        raise InputError(f"{source}: has shape {values.shape}; images are (n, height, width) with or without channels")
     elif values.shape[1] not in _CHANNEL_COUNTS and values.shape[3] in _CHANNEL_COUNTS:
         values = values.transpose(0, 3, 1, 2)
     return unit_range(values.astype(np.float32))
@@ -78,9 +71,7 @@ def unit_range(images: Array) -> Array:
 
 def resize(images: Array, size: int) -> Array:
     planes = [
-        np.asarray(
-            Image.fromarray(np.ascontiguousarray(plane)).resize((size, size), Image.Resampling.BILINEAR)
-        )
+        np.asarray(Image.fromarray(np.ascontiguousarray(plane)).resize((size, size), Image.Resampling.BILINEAR))
         for plane in images.reshape(-1, *images.shape[2:])
     ]
     return np.stack(planes).reshape(*images.shape[:2], size, size)

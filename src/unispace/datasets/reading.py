@@ -28,9 +28,7 @@ def _read_file(source: DataSource, reference: str) -> tuple[Array, Array | None]
         raise InputError(f"{table.source}: {fault[1].replace('embedding', 'data')}")
     shape = tuple(source.image_shape or table.sample_shape)
     if source.image_shape and math.prod(shape) != table.values.shape[1]:
-        raise InputError(
-            f"{table.source}: has {table.values.shape[1]} values a row, which is not {list(shape)}"
-        )
+        raise InputError(f"{table.source}: has {table.values.shape[1]} values a row, which is not {list(shape)}")
     if len(shape) < 2:
         if source.image_size:
             raise InputError(f"{table.source}: is not images, so `image_size` does not apply")
@@ -44,10 +42,6 @@ def read_samples(source: DataSource) -> Samples:
         rows = _chosen_rows(len(files), source)
         names = np.array([file.relative_to(source.path).as_posix() for file in files], dtype=object)
         return Samples(read_images([files[row] for row in rows], source.image_size), rows, len(files), names)
-    data, ids = (
-        (BUILTIN[source.builtin].load()[0], None) if source.builtin else _read_file(source, str(source.path))
-    )
+    data, ids = (BUILTIN[source.builtin].load()[0], None) if source.builtin else _read_file(source, str(source.path))
     rows = _chosen_rows(len(data), source)
-    return Samples(
-        resize(data[rows], source.image_size) if source.image_size else data[rows], rows, len(data), ids
-    )
+    return Samples(resize(data[rows], source.image_size) if source.image_size else data[rows], rows, len(data), ids)

@@ -24,9 +24,7 @@ def read_truth(dataset: str, reference: str, samples: Samples | None) -> Rows:
         assert source is not None
         assert source.ids is not None
         if loose := [name for name in source.ids if "/" not in name]:
-            raise InputError(
-                f"{source.source}: has `labels: subfolders`, but {loose[0]!r} is in no subfolder"
-            )
+            raise InputError(f"{source.source}: has `labels: subfolders`, but {loose[0]!r} is in no subfolder")
         labels = as_labels([f"folder {name.split('/')[0]}" for name in source.ids], source.source)
     else:
         path, key = split_key(reference)

@@ -18,11 +18,7 @@ def run(task: dict[str, Any], job: Job) -> None:
     description = {
         "dataset": task["dataset"],
         "samples": shape[0],
-        "size": f"{shape[2]} x {shape[3]}"
-        if len(shape) == 4
-        else f"{shape[1]} features"
-        if samples
-        else None,
+        "size": f"{shape[2]} x {shape[3]}" if len(shape) == 4 else f"{shape[1]} features" if samples else None,
         "channels": shape[1] if len(shape) == 4 else None,
         "classes": len(np.unique(truth.values)) if truth else None,
         "sha256": task["checksum"] or None,

@@ -26,9 +26,7 @@ def _train_by_command(recipe: Recipe, samples: Samples, job: Job) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "run.npz")
         provided = {"python": sys.executable, "data": job.data, "output": output, "seed": recipe.seed}
-        run_command(
-            str(recipe.command), recipe.settings | provided | {"threads": job.threads, "device": job.device}
-        )
+        run_command(str(recipe.command), recipe.settings | provided | {"threads": job.threads, "device": job.device})
         if not output.is_file():
             raise InputError("the training command ended without writing {output}")
         file = open_file(output)
@@ -50,6 +48,4 @@ def run(task: dict[str, Any], job: Job) -> None:
         outcome, device = _train_by_command(recipe, samples, job), job.device
     logger.info("status: %s %s", outcome.status, outcome.reason)
     circumstances = {"unispace": __version__, "device": device, "threads": job.threads}
-    write_run(
-        job.out, outcome, recipe.changes() | circumstances | {"seconds": round(time.monotonic() - started, 1)}
-    )
+    write_run(job.out, outcome, recipe.changes() | circumstances | {"seconds": round(time.monotonic() - started, 1)})

@@ -35,16 +35,22 @@ def code_digest(job: str) -> str:
     return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:16]
 
 
-def job_command(in_conda: bool) -> str:
-    """The shell words that start a job.
+def _interpreter(in_conda: bool) -> str:
+    """The shell words that start Python.
 
     The conda environment holds the dependencies only. It gets this very copy of unispace through a folder
     that links to it and to nothing else, so jobs run the code that planned them.
     """
     if not in_conda:
-        return f"{shlex.quote(sys.executable)} -m unispace.jobs"
+        return shlex.quote(sys.executable)
     folder = Path(".snakemake", "unispace", hashlib.sha256(bytes(_PACKAGE)).hexdigest()[:16]).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         (folder / "unispace").symlink_to(_PACKAGE, target_is_directory=True)
-    return f'PYTHONPATH={shlex.quote(str(folder))} "$CONDA_PREFIX/bin/python" -m unispace.jobs'
+    return f'PYTHONPATH={shlex.quote(str(folder))} "$CONDA_PREFIX/bin/python"'
+
+
+def shell_prefix(in_conda: bool, device: str) -> str:
+    """Defines the shell function `unispace_job`. Snakemake formats the prefix, so braces are doubled."""
+    function = f'unispace_job() {{ {_interpreter(in_conda)} -m unispace.jobs "$@" --device {device}; }}'
+    return f"set -euo pipefail; {function}; ".replace("{", "{{").replace("}", "}}")

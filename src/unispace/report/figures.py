@@ -71,16 +71,12 @@ def optimal_k_figure(title: str, choices: dict[str, pd.DataFrame], indices: Sequ
         for position, approach in enumerate(approaches):
             own = chosen[chosen["approach"] == approach]
             places = [indices.index(index) - 0.4 + (position + 0.5) * width for index in own["index"]]
-            bars = axes.bar(
-                places, own["chosen_clusters"].to_numpy(int), width, color=_APPROACH_COLOURS[approach]
-            )
+            bars = axes.bar(places, own["chosen_clusters"].to_numpy(int), width, color=_APPROACH_COLOURS[approach])
             axes.bar_label(bars, padding=2, fontsize=8, bbox={"color": "white", "pad": 0.3, "alpha": 0.8})
         if not pd.isna(true_k := chosen["true_clusters"].iloc[0]):
             axes.bar(range(len(indices)), int(true_k), 0.86, fill=False, edgecolor="red", linewidth=1.3)
             axes.set_title(f"{dataset} (true K = {true_k})")
-    keys = [
-        Patch(color=_APPROACH_COLOURS[approach], label=APPROACHES[approach].title) for approach in approaches
-    ]
+    keys = [Patch(color=_APPROACH_COLOURS[approach], label=APPROACHES[approach].title) for approach in approaches]
     if everything["true_clusters"].notna().any():
         keys.append(Patch(fill=False, edgecolor="red", label="True K"))
     if keys:
@@ -104,9 +100,7 @@ def _palette(n_classes: int) -> Array:
 
 
 def spaces_figure(title: str, spaces: Sequence[SpacePanel]) -> Figure:
-    figure, panels = _panels(
-        title, len(spaces), (4.0, 4.0) if len(spaces) < 3 else (2.9, 3.0), _PANELS_PER_ROW
-    )
+    figure, panels = _panels(title, len(spaces), (4.0, 4.0) if len(spaces) < 3 else (2.9, 3.0), _PANELS_PER_ROW)
     for axes, space in zip(panels, spaces, strict=True):
         axes.set_title(space.title, fontsize=9)
         axes.set(xticks=[], yticks=[])
@@ -117,8 +111,6 @@ def spaces_figure(title: str, spaces: Sequence[SpacePanel]) -> Figure:
         rows = sample_rows([classes], _MOST_POINTS)
         x, y = to_plane(space.points)[rows].T
         size = float(np.clip(10_000 / len(rows), 1, 20))
-        axes.scatter(
-            x, y, s=size, c=_palette(classes.max() + 1)[classes[rows]], linewidths=0, rasterized=True
-        )
+        axes.scatter(x, y, s=size, c=_palette(classes.max() + 1)[classes[rows]], linewidths=0, rasterized=True)
         axes.set_aspect("equal", adjustable="datalim")
     return figure

@@ -34,15 +34,11 @@ def require_safe_target(folder: Path, sweep: Sweep) -> None:
     """Refuse, before the work, a folder that cannot be written or in which a user's file would be lost."""
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(
-            f"{folder}: cannot hold the results, because {existing} is not a folder open to writing"
-        )
+        raise InputError(f"{folder}: cannot hold the results, because {existing} is not a folder open to writing")
     inputs = {file.resolve() for file in sweep.files}
     for target in (folder / name for name in _NAMES):
         if target.resolve() in inputs or (target.exists() and not _holds_results(folder)):
-            raise InputError(
-                f"{target}: is not an earlier result, and would be overwritten. Choose another --out."
-            )
+            raise InputError(f"{target}: is not an earlier result, and would be overwritten. Choose another --out.")
 
 
 def _summary(ranking: Ranking, sweep: Sweep) -> dict[str, Any]:
@@ -69,8 +65,7 @@ def write_ranking(folder: Path, ranking: Ranking, sweep: Sweep) -> None:
         "ranking.csv": csv_text(ranking.table),
         "scores.csv": csv_text(ranking.scores),
         "report.html": ranking_page(ranking, sweep),
-        "summary.json": json.dumps(_summary(ranking, sweep), indent=2, ensure_ascii=False, allow_nan=False)
-        + "\n",
+        "summary.json": json.dumps(_summary(ranking, sweep), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
     }
     if ranking.embedding is not None:
         points = pd.DataFrame(ranking.embedding).rename(columns=lambda axis: f"dim{axis + 1}")

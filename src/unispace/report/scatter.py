@@ -16,9 +16,7 @@ def to_plane(points: Array) -> Array:
     if points.shape[1] == 1:
         spread = np.random.default_rng(0).uniform(-0.1, 0.1, len(points)) * np.ptp(points)
         return np.column_stack([centred[:, 0], spread])
-    return np.asarray(
-        centred if points.shape[1] == 2 else centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
-    )
+    return np.asarray(centred if points.shape[1] == 2 else centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1])
 
 
 def sample_rows(partitions: Sequence[Array], limit: int) -> Array:
@@ -30,9 +28,7 @@ def sample_rows(partitions: Sequence[Array], limit: int) -> Array:
     for labels in partitions:
         by_cluster = np.argsort(labels[order], kind="stable")
         clusters = labels[order][by_cluster]
-        needed[
-            by_cluster[np.arange(len(order)) - np.searchsorted(clusters, clusters) < _SHOWN_PER_CLUSTER]
-        ] = True
+        needed[by_cluster[np.arange(len(order)) - np.searchsorted(clusters, clusters) < _SHOWN_PER_CLUSTER]] = True
     return order[np.sort(np.argsort(~needed, kind="stable")[:limit])]
 
 
@@ -48,6 +44,6 @@ def matching_colours(labels: Array, model: Array) -> Array:
             taken.add(colour)
     clusters, positions = np.unique(labels + 1, return_inverse=True)
     spare = (colour for colour in range(1, len(clusters) + width) if colour not in taken)
-    return np.array(
-        [colours[cluster] if cluster in colours else next(spare) for cluster in clusters.tolist()]
-    )[positions]
+    return np.array([colours[cluster] if cluster in colours else next(spare) for cluster in clusters.tolist()])[
+        positions
+    ]

@@ -73,15 +73,11 @@ def _table_lines(ranking: Ranking) -> list[str]:
     }
     if ranking.table["noise_share"].max() > 0:
         columns["noise"] = [f"{share:.1%}" for share in rows["noise_share"]]
-    columns |= {
-        name: [number(value) for value in rows[name]] for name in ("nmi", "acc", "ari") if name in rows
-    }
+    columns |= {name: [number(value) for value in rows[name]] for name in ("nmi", "acc", "ari") if name in rows}
     padded = []
     for title, cells in columns.items():
         width = max(map(len, [title, *cells]))
-        padded.append(
-            [cell.ljust(width) if title == "run" else cell.rjust(width) for cell in [title, *cells]]
-        )
+        padded.append([cell.ljust(width) if title == "run" else cell.rjust(width) for cell in [title, *cells]])
     return ["  ".join(cells) for cells in zip(*padded, strict=True)]
 
 

@@ -88,9 +88,7 @@ def to_latex(table: Table) -> str:
         lines.append(r"\midrule")
         if block.title:
             lines.append(rf"\multicolumn{{{n_columns}}}{{l}}{{\textit{{{_latex_text(block.title)}}}}} \\*")
-        lines += [
-            row(label, map(_latex_cell, cells)) + "*" * bool(block.counts) for label, cells in block.rows
-        ]
+        lines += [row(label, map(_latex_cell, cells)) + "*" * bool(block.counts) for label, cells in block.rows]
         if block.counts:
             lines.append(row(COUNT_LABEL, spanning(block.counts)))
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}", r"\endgroup", r"\unispacefinish", ""])
@@ -108,9 +106,7 @@ def to_markdown(table: Table) -> str:
         if block.title:
             rows.append([f"*{_markdown_text(block.title)}*", *[""] * len(header)])
         for label, cells in block.rows:
-            rows.append(
-                [_markdown_text(label), *(f"**{cell.text}**" if cell.bold else cell.text for cell in cells)]
-            )
+            rows.append([_markdown_text(label), *(f"**{cell.text}**" if cell.bold else cell.text for cell in cells)])
         if block.counts:
             rows.append([COUNT_LABEL, *(count for count in block.counts for _ in suffixes)])
     body = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)

@@ -57,9 +57,7 @@ def align(tables: Sequence[Rows], common_samples: bool = False, follow_first: bo
 
 
 def _counts_rows(order: _Order) -> bool:
-    return order[0] in ("0", "1") and order == tuple(
-        map(str, range(int(order[0]), int(order[0]) + len(order)))
-    )
+    return order[0] in ("0", "1") and order == tuple(map(str, range(int(order[0]), int(order[0]) + len(order))))
 
 
 def _without_mere_row_numbers(orders: list[_Order | None]) -> list[_Order | None]:

@@ -61,9 +61,7 @@ class SweepLoader:
         if self._anndata:
             add_pairs(self._collector, self._anndata, self._pairs)
         elif self._pairs:
-            raise InputError(
-                "--pair names runs inside AnnData, but no .h5ad file or AnnData object was given"
-            )
+            raise InputError("--pair names runs inside AnnData, but no .h5ad file or AnnData object was given")
         self._note_passed_over()
         return self._collector.finish(
             None if truth is None else lambda n_rows: self._truth(truth, n_rows),
@@ -97,21 +95,15 @@ class SweepLoader:
                 elif self._dataset or find_runs(path):
                     add_authors_runs(self._collector, path, self._dataset)
                 else:
-                    is_truth_or_raw = [
-                        entry.resolve() in not_runs and entry.suffix != ".h5ad" for entry in listing
-                    ]
+                    is_truth_or_raw = [entry.resolve() in not_runs and entry.suffix != ".h5ad" for entry in listing]
                     entries += [
-                        (entry, False)
-                        for entry, skip in zip(listing, is_truth_or_raw, strict=True)
-                        if not skip
+                        (entry, False) for entry, skip in zip(listing, is_truth_or_raw, strict=True) if not skip
                     ]
         # Entries of one name in different folders are told apart by their folder.
         folders = Counter(name for name, _ in {(_entry_name(path), path.parent) for path, _ in entries})
         for done, (path, was_named) in enumerate(entries, start=1):
             name = _entry_name(path)
-            self._add_entry(
-                path, name if folders[name] == 1 else f"{path.absolute().parent.name}/{name}", was_named
-            )
+            self._add_entry(path, name if folders[name] == 1 else f"{path.absolute().parent.name}/{name}", was_named)
             self._progress("Reading runs", done, len(entries))
 
     def _add_entry(self, path: Path, name: str, was_named: bool) -> None:
@@ -142,11 +134,7 @@ class SweepLoader:
         """A file, or beside AnnData also the bare name of one of its entries."""
         path, key = split_key(reference)
         data = next(iter(self._anndata.values()), None)
-        if (
-            data
-            and not path.exists()
-            and (os.fspath(reference) in getattr(data, names_in) or not path.suffix)
-        ):
+        if data and not path.exists() and (os.fspath(reference) in getattr(data, names_in) or not path.suffix):
             return data, os.fspath(reference)
         self._collector.files.append(path)
         return open_file(path), key
@@ -165,11 +153,5 @@ class SweepLoader:
 
 
 def _entry_name(path: Path) -> str:
-    name = (
-        path.resolve().name
-        if path.name in ("", "..")
-        else path.name
-        if path.is_dir()
-        else split_suffix(path)[0]
-    )
+    name = path.resolve().name if path.name in ("", "..") else path.name if path.is_dir() else split_suffix(path)[0]
     return os.fsencode(name).decode("utf-8", "backslashreplace")  # a name in another encoding stays printable

@@ -52,9 +52,7 @@ class SweepCollector:
         self._common_samples = common_samples
         self._dropped: set[str] = set()
 
-    def add(
-        self, name: str, embedding: Rows, labels: Rows, hyperparameters: dict[str, Any] | None = None
-    ) -> None:
+    def add(self, name: str, embedding: Rows, labels: Rows, hyperparameters: dict[str, Any] | None = None) -> None:
         require_run_count(len(self.runs) + 1, "the sweep")
         alignment = align([embedding, labels], self._common_samples, follow_first=True)
         self._dropped |= alignment.dropped
@@ -91,12 +89,8 @@ class SweepCollector:
             None if rows is None else self._follow(samples, rows, reordered) for rows in (true_labels, raw)
         )
         if raw is not None and raw_values is not None and (fault := embedding_fault(raw_values)):
-            raise InputError(
-                f"{raw.source}: cannot serve as the raw space: {fault[1].replace('embedding', 'data')}"
-            )
-        return Sweep(
-            [run.checked() for run in runs], alignment.ids, truth_values, raw_values, self.notes, self.files
-        )
+            raise InputError(f"{raw.source}: cannot serve as the raw space: {fault[1].replace('embedding', 'data')}")
+        return Sweep([run.checked() for run in runs], alignment.ids, truth_values, raw_values, self.notes, self.files)
 
     def _follow(self, samples: Rows, rows: Rows, reordered: bool) -> Array:
         """Truth and raw data follow the runs. They never decide which samples are ranked, or in what order."""

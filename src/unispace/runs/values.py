@@ -39,9 +39,7 @@ class Rows:
 def to_array(given: Any, source: str) -> Array:
     if hasattr(given, "detach"):  # a torch tensor, perhaps on a GPU or in a type that numpy lacks
         tensor = given.detach().cpu()
-        given = (
-            tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
-        ).numpy()
+        given = (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
     elif sparse.issparse(given):
         require_memory(8 * math.prod(given.shape), f"{source}, made dense,", "Reduce its dimension first.")
         given = given.toarray()
@@ -64,17 +62,11 @@ def as_embedding(given: Any, source: str, flatten: bool = False) -> Rows:
     if isinstance(given, pd.DataFrame):
         text = [name for name, dtype in given.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)]
         if text:
-            raise InputError(
-                f"{source}: the columns {first_few(text)} are not numbers; ids belong in the index"
-            )
-    nullable = isinstance(given, pd.DataFrame) and any(
-        not isinstance(kind, np.dtype) for kind in given.dtypes
-    )
+            raise InputError(f"{source}: the columns {first_few(text)} are not numbers; ids belong in the index")
+    nullable = isinstance(given, pd.DataFrame) and any(not isinstance(kind, np.dtype) for kind in given.dtypes)
     values = given.to_numpy(float, na_value=np.nan) if nullable else to_array(given, source)
     if values.ndim == 0 or values.size == 0:
-        raise InputError(
-            f"{source}: expected an array with one row per sample, but it has no rows or no columns"
-        )
+        raise InputError(f"{source}: expected an array with one row per sample, but it has no rows or no columns")
     if values.dtype.kind not in "fiub":
         raise InputError(f"{source}: expected real numbers; got values of type {values.dtype}")
     if values.ndim > 2 and not flatten and math.prod(values.shape[1:]) != max(values.shape[1:]):
@@ -113,9 +105,7 @@ def as_labels(given: Any, source: str, lines: Array | None = None) -> Rows:
         return InputError(f"{source}: the label in row {row + 1}{line} {cause}")
 
     if (codes == -1).any() or "" in names:
-        raise refuse(
-            -1 if (codes == -1).any() else names.index(""), "is empty; use -1 for a sample in no cluster"
-        )
+        raise refuse(-1 if (codes == -1).any() else names.index(""), "is empty; use -1 for a sample in no cluster")
     numbers = [parse_number(name) for name in names]
     if None not in numbers:
         for code, (name, number) in enumerate(zip(names, numbers, strict=True)):

@@ -28,9 +28,7 @@ def _clusters(points: Array, labels: Array, sizes: Array) -> tuple[Array, Array,
             centroid[axis] += point[axis] - anchor[axis]
     for cluster in range(len(sizes)):
         for axis in range(dimension):
-            centroids[cluster, axis] = (
-                points[anchors[cluster], axis] + centroids[cluster, axis] / sizes[cluster]
-            )
+            centroids[cluster, axis] = points[anchors[cluster], axis] + centroids[cluster, axis] / sizes[cluster]
     radii, within = np.zeros(len(sizes)), 0.0
     for i in range(n):
         centroid, point, squared = centroids[labels[i]], points[i], 0.0

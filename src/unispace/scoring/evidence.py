@@ -17,9 +17,7 @@ from unispace.space.settings import SpaceSettings
 class Evidence:
     """The usable runs of a sweep, and the costly things that several approaches derive from them."""
 
-    def __init__(
-        self, runs: Sequence[Run], raw: Array | None, settings: SpaceSettings, workers: Workers
-    ) -> None:
+    def __init__(self, runs: Sequence[Run], raw: Array | None, settings: SpaceSettings, workers: Workers) -> None:
         self.raw, self.settings, self.workers = raw, settings, workers
         self.notes: list[str] = []
         # Noise is scored as one more cluster, so that a run gains nothing by discarding hard samples.

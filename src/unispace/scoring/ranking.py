@@ -44,11 +44,7 @@ class Ranking:
 def require_rankable(sweep: Sweep) -> None:
     if len(sweep.usable) < 2:
         left_out = [f"{run.name}: {run.reason}" for run in sweep.runs if run.status is not Status.OK]
-        found = (
-            f"{len(sweep.usable)} of {len(sweep.runs)} can be scored"
-            if left_out
-            else f"found {len(sweep.runs)}"
-        )
+        found = f"{len(sweep.usable)} of {len(sweep.runs)} can be scored" if left_out else f"found {len(sweep.runs)}"
         lines = [f"ranking needs at least two runs; {found}.", *left_out[:_REASONS_SHOWN], *sweep.notes]
         raise InputError("\n".join(lines))
 
@@ -68,9 +64,7 @@ def rank_sweep(
         ranked = ranked.merge(external_table(runs, sweep.truth), on="run")
     table = _with_all_runs(ranked, sweep)
     if table["noise_share"].max() > 0:
-        evidence.note(
-            "Samples labelled -1 are noise. They are scored together, as one more cluster of their run."
-        )
+        evidence.note("Samples labelled -1 are noise. They are scored together, as one more cluster of their run.")
     return Ranking(
         best=table["run"].iloc[0],
         table=table,

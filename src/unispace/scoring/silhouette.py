@@ -61,9 +61,7 @@ def _silhouettes(sums: Array, own: Array, sizes: Array) -> Array:
     )
 
 
-def sample_silhouettes(
-    points: Array, partitions: Sequence[Array], workers: Workers, stage: str = ""
-) -> Array:
+def sample_silhouettes(points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "") -> Array:
     """Partitions x samples. Each partition numbers its clusters 0, 1, 2, ... without gaps."""
     distances = SquaredDistances(points)
     sizes = [np.bincount(labels) for labels in partitions]

@@ -22,9 +22,7 @@ def score_table(runs: Sequence[Run], scores: dict[str, Scores]) -> pd.DataFrame:
 
 def external_table(runs: Sequence[Run], truth: Array) -> pd.DataFrame:
     """How well each run agrees with the true labels."""
-    rows = [
-        [run.name, *(measure(truth, run.labels) for measure in EXTERNAL_MEASURES.values())] for run in runs
-    ]
+    rows = [[run.name, *(measure(truth, run.labels) for measure in EXTERNAL_MEASURES.values())] for run in runs]
     return pd.DataFrame(rows, columns=["run", *EXTERNAL_MEASURES])
 
 

@@ -39,9 +39,7 @@ def fingerprint(embedding: Array) -> str:
 
 def distinct_embeddings(embeddings: Sequence[Array], workers: Workers) -> tuple[list[Array], Array]:
     """Each different embedding once, in an order set by its values, and where each input went."""
-    _, first, positions = np.unique(
-        workers.map(fingerprint, embeddings), return_index=True, return_inverse=True
-    )
+    _, first, positions = np.unique(workers.map(fingerprint, embeddings), return_index=True, return_inverse=True)
     return [embeddings[index] for index in first], positions
 
 
@@ -62,9 +60,7 @@ class SpaceBuilder:
         self.require_feasible(settings)
         perplexity = usable_perplexity(self._n, settings)
         if perplexity < settings.perplexity:
-            self._note(
-                f"{self._n} samples are too few for perplexity {settings.perplexity:g}; used {perplexity:.3g}."
-            )
+            self._note(f"{self._n} samples are too few for perplexity {settings.perplexity:g}; used {perplexity:.3g}.")
         key = settings.method, perplexity
         if key not in self._fusions:
             self._fusions.clear()
@@ -84,12 +80,8 @@ class SpaceBuilder:
             return fuse_all_pairs(self.spaces, perplexity, self._workers)
         k = neighbour_count(perplexity, self._n)
         if not self._neighbours or self._neighbours[0].indices.shape[1] < k:
-            self._neighbours = self._workers.map(
-                lambda space: nearest_neighbours(space, k), self.spaces, "Neighbours"
-            )
-        n_tied = sum(
-            np.mean(space.squared_distances[:, int(perplexity) - 1] == 0) > 0.5 for space in self._neighbours
-        )
+            self._neighbours = self._workers.map(lambda space: nearest_neighbours(space, k), self.spaces, "Neighbours")
+        n_tied = sum(np.mean(space.squared_distances[:, int(perplexity) - 1] == 0) > 0.5 for space in self._neighbours)
         if n_tied:
             self._note(
                 f"In {n_tied} of {len(self.spaces)} embeddings most samples coincide with {int(perplexity)} or "
@@ -100,13 +92,9 @@ class SpaceBuilder:
     def _note_oddities(self, fusion: Fusion) -> None:
         n_given, n_distinct = len(self.positions), len(self.spaces)
         if n_distinct == 1 < n_given:
-            self._note(
-                "All runs share one embedding, so fusion adds nothing: the unified space is its t-SNE."
-            )
+            self._note("All runs share one embedding, so fusion adds nothing: the unified space is its t-SNE.")
         elif n_distinct < n_given:
-            self._note(
-                f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion."
-            )
+            self._note(f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion.")
         if 1 / np.square(fusion.weights).sum() < _CONCENTRATED * n_distinct:
             heaviest = np.cumsum(np.sort(fusion.weights)[::-1])
             n_heavy = int(np.searchsorted(heaviest, 0.5)) + 1

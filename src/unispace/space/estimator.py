@@ -86,9 +86,7 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         if not usable:
             raise InputError("no embedding can be fused: each is constant, or has NaN or infinity")
         with Workers(self.n_jobs) as workers:
-            space = SpaceBuilder([embeddings[position] for position in usable], workers, _warn).build(
-                settings
-            )
+            space = SpaceBuilder([embeddings[position] for position in usable], workers, _warn).build(settings)
         self.embedding_ = space.layout.points
         self.weights_ = np.zeros(len(embeddings))
         self.weights_[usable] = space.weights

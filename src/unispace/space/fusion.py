@@ -30,9 +30,7 @@ def fusion_weights(gram: Array) -> Array:
     previous = np.inf
     for _ in range(_MAX_ROUNDS):
         overlap = gram @ weights
-        distances = np.sqrt(
-            np.maximum(weights @ overlap - 2 * overlap + own, _SMALLEST_DISTANCE**2 * own.max())
-        )
+        distances = np.sqrt(np.maximum(weights @ overlap - 2 * overlap + own, _SMALLEST_DISTANCE**2 * own.max()))
         weights = (1 / distances) / (1 / distances).sum()
         if abs(previous - distances.sum()) < _TOLERANCE:
             break

@@ -69,9 +69,7 @@ def _all_pairs(objective: Objective, points: Array, learning_rate: float, worker
     return Layout(points, objective.divergence(points), "all pairs")
 
 
-def _interpolated(
-    affinities: sparse.csr_array, start: Array, learning_rate: float, workers: Workers
-) -> Layout:
+def _interpolated(affinities: sparse.csr_array, start: Array, learning_rate: float, workers: Workers) -> Layout:
     from openTSNE import TSNEEmbedding
     from openTSNE.affinity import PrecomputedAffinities
 

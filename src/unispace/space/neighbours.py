@@ -43,9 +43,7 @@ def _keep_smallest(keys: Array, k: int) -> None:
 
 
 @kernel
-def _collect(
-    tile: Array, first_row: int, first_column: int, k: int, keys: Array, counts: Array, bounds: Array
-) -> None:
+def _collect(tile: Array, first_row: int, first_column: int, k: int, keys: Array, counts: Array, bounds: Array) -> None:
     """Add the tile's pairs to the candidates of both their samples, where they beat its bound.
 
     Distances come as the bits of non-negative floats, which sort as the floats do. A key holds them

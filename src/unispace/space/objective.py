@@ -18,9 +18,7 @@ def lane_count(n_samples: int) -> int:
 
 
 class Objective:
-    def __init__(
-        self, affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers
-    ) -> None:
+    def __init__(self, affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers) -> None:
         self._real = np.float64 if settings.method == "exact" else np.float32
         self._freedom = settings.freedom
         self._true_gradient = settings.gradient == "true"
@@ -52,9 +50,7 @@ class Objective:
         """Fill the lanes, and return the sum of the kernel over all ordered pairs."""
         points = points.astype(self._real)
         if self._planar:
-            work = partial(
-                forces.planar_forces, points, *self._graph, self._pulls, self._pushes, self._totals
-            )
+            work = partial(forces.planar_forces, points, *self._graph, self._pulls, self._pushes, self._totals)
             self._workers.share(work, len(self._totals))
         else:
             norms = np.einsum("ij,ij->i", points, points)[:, None] / self._freedom

@@ -27,9 +27,7 @@ class SpaceSettings:
         if not _is_number(self.perplexity) or self.perplexity < 1:
             raise InputError(f"the perplexity must be a number of at least 1; got {self.perplexity!r}")
         if not _is_whole(self.dimension) or not 1 <= self.dimension <= MAX_DIMENSION:
-            raise InputError(
-                f"the dimension must be a whole number from 1 to {MAX_DIMENSION}; got {self.dimension!r}"
-            )
+            raise InputError(f"the dimension must be a whole number from 1 to {MAX_DIMENSION}; got {self.dimension!r}")
         freedom = self.degrees_of_freedom
         if freedom is not None and (not _is_number(freedom) or freedom <= 0):
             raise InputError(f"the degrees of freedom must be a positive number; got {freedom!r}")

@@ -79,9 +79,7 @@ def fuse_neighbours(
         return np.stack([space.indices[rows, :k] for space in neighbours], axis=1)
 
     def calibrate(rows: slice) -> tuple[Array, Array]:
-        values = np.stack(
-            [similarities(space.squared_distances[rows], perplexity, k) for space in neighbours], 1
-        )
+        values = np.stack([similarities(space.squared_distances[rows], perplexity, k) for space in neighbours], 1)
         return values, _gram(stacked_indices(rows), values, n)
 
     calibrated = workers.map(calibrate, row_blocks, "Similarities")

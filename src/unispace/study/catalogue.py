@@ -58,13 +58,10 @@ def _rows(outline: Outline, topic: str) -> list[RowPlan]:
     if topic == "approaches":
         return [RowPlan(APPROACHES[approach].title, approach, main) for approach in PAPER_APPROACHES]
     if topic == "perplexity":
-        details = {
-            variant: f"perplexity {variant.perplexity:g}" for variant in perplexity_variants(outline.scoring)
-        }
+        details = {variant: f"perplexity {variant.perplexity:g}" for variant in perplexity_variants(outline.scoring)}
     else:
         details = {
-            variant: f"dimension {variant.dimension}"
-            + (f", {variant.gradient} gradient" if variant.gradient else "")
+            variant: f"dimension {variant.dimension}" + (f", {variant.gradient} gradient" if variant.gradient else "")
             for variant in dimension_variants(outline.scoring)
         }
     rows = [RowPlan(f"Unified space ({detail})", "unified", variant) for variant, detail in details.items()]

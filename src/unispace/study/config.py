@@ -32,9 +32,7 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", coerce_numb
 Perplexity = Annotated[Positive, Field(ge=1)]
 Dimension = Annotated[Count, Field(le=MAX_DIMENSION)]
 # YAML reads an unquoted `true` as a flag.
-Gradient = Annotated[
-    Literal["true", "sklearn"], BeforeValidator(lambda value: "true" if value is True else value)
-]
+Gradient = Annotated[Literal["true", "sklearn"], BeforeValidator(lambda value: "true" if value is True else value)]
 
 
 class Dataset(Checked):

@@ -51,9 +51,7 @@ def check_method(method: Method, where: str) -> None:
                 )
             if method.command is not None:
                 if key in PROVIDED:
-                    raise InputError(
-                        f"{where}.{group}.{key}: unispace fills in {{{key}}} itself; choose another name"
-                    )
+                    raise InputError(f"{where}.{group}.{key}: unispace fills in {{{key}}} itself; choose another name")
                 if key not in placeholders(method.command):
                     raise InputError(f"{where}.{group}.{key}: the command has no {{{key}}}")
                 if not isinstance(value, str | int | float):
@@ -68,9 +66,7 @@ def check_method(method: Method, where: str) -> None:
 def _trainer_recipe(trainer: str, dataset: str, stage: str, settings: Settings, seed: int) -> Recipe:
     changes = settings.changes()
     own_seed = derive_seed(seed, dataset, trainer, stage, changes)
-    return Recipe(
-        dataset=dataset, trainer=trainer, version=TRAINERS[trainer].version, settings=changes, seed=own_seed
-    )
+    return Recipe(dataset=dataset, trainer=trainer, version=TRAINERS[trainer].version, settings=changes, seed=own_seed)
 
 
 def _as_number(value: Any) -> Any:
@@ -81,9 +77,7 @@ def _as_number(value: Any) -> Any:
         return value
 
 
-def _command_recipe(
-    method: Method, command: str, dataset: str, settings: dict[str, Any], seed: int
-) -> Recipe:
+def _command_recipe(method: Method, command: str, dataset: str, settings: dict[str, Any], seed: int) -> Recipe:
     used = placeholders(command)
     if "output" not in used:
         raise InputError("must write its run to {output}")
@@ -103,9 +97,7 @@ def _command_recipe(
     )
 
 
-def grid_points(
-    method: Method, where: str, dataset: str, task: Task, ks: list[int], seed: int
-) -> list[GridPoint]:
+def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[int], seed: int) -> list[GridPoint]:
     """`ks` is the K grid for that task; otherwise the one K, or none for a command that finds its own."""
     fixed = dict(method.settings)
     for override in method.overrides:

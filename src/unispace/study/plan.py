@@ -49,8 +49,7 @@ class Plan:
     @property
     def outline(self) -> Outline:
         titles = {
-            method.name: method.title
-            or (TRAINERS[method.name].title if method.name in TRAINERS else method.name)
+            method.name: method.title or (TRAINERS[method.name].title if method.name in TRAINERS else method.name)
             for method in self.config.methods
         }
         return Outline(
@@ -85,25 +84,15 @@ class Plan:
 
     def _plan_trained(self, method: Method, where: str, dataset: DatasetPlan, task: Task) -> SweepPlan:
         name, trainer = dataset.config.name, trainer_of(method)
-        ks = (
-            dataset.config.cluster_grid
-            if task == "n_clusters"
-            else [dataset.n_clusters]
-            if dataset.n_clusters
-            else []
-        )
+        ks = dataset.config.cluster_grid if task == "n_clusters" else [dataset.n_clusters] if dataset.n_clusters else []
         if not ks and (trainer or task == "n_clusters"):
             missing = "cluster_grid" if task == "n_clusters" else "n_clusters"
             raise InputError(f"{where}: the task {task} needs `{missing}` in the data set {name!r}")
         if task == "n_clusters" and method.command is not None and "{n_clusters}" not in method.command:
-            raise InputError(
-                f"{where}.command: a K sweep needs {{n_clusters}}; or set `tasks: [hyperparameters]`"
-            )
+            raise InputError(f"{where}.command: a K sweep needs {{n_clusters}}; or set `tasks: [hyperparameters]`")
         runs = []
         for point in grid_points(method, where, name, task, ks, self.config.seed):
-            pretrained = (
-                self._add_job("pretrained", dataset, point.pretraining) if point.pretraining else None
-            )
+            pretrained = self._add_job("pretrained", dataset, point.pretraining) if point.pretraining else None
             runs.append(
                 TrainedRun(
                     name=point.name,
@@ -124,8 +113,6 @@ class Plan:
 def _require_trainable(method: Method, where: str, dataset: DatasetPlan) -> None:
     name, trainer = dataset.config.name, trainer_of(method)
     if dataset.source is None:
-        raise InputError(
-            f"{where}: the data set {name!r} has no `path`, and is not built in ({', '.join(BUILTIN)})"
-        )
+        raise InputError(f"{where}: the data set {name!r} has no `path`, and is not built in ({', '.join(BUILTIN)})")
     if trainer and dataset.is_table:
         raise InputError(f"{where}: {not_images_message(TRAINERS[trainer].title, name)}")

@@ -38,11 +38,7 @@ class DatasetPlan(NamedTuple):
     def is_table(self) -> bool:
         """Whether the file's format alone shows that it holds no images."""
         path = self.config.path
-        return (
-            path is not None
-            and not self.config.image_shape
-            and _split(path)[0].suffix.lower() in _TABLE_SUFFIXES
-        )
+        return path is not None and not self.config.image_shape and _split(path)[0].suffix.lower() in _TABLE_SUFFIXES
 
 
 def _split(reference: str) -> tuple[Path, str | None]:
@@ -54,9 +50,7 @@ def _split(reference: str) -> tuple[Path, str | None]:
 def _existing(reference: str, where: str) -> tuple[Path, str | None]:
     path, key = _split(reference)
     if not path.exists():
-        raise InputError(
-            f"{where}: {path} does not exist. Paths start from the working directory, {Path.cwd()}."
-        )
+        raise InputError(f"{where}: {path} does not exist. Paths start from the working directory, {Path.cwd()}.")
     return path, key
 
 
@@ -82,9 +76,7 @@ def plan_dataset(dataset: Dataset, where: str, seed: int) -> DatasetPlan:
         )
     title = dataset.title or (builtin.title if builtin else dataset.name)
     n_clusters = dataset.n_clusters or (builtin.n_classes if builtin else None)
-    return DatasetPlan(
-        dataset, title, source, checksum(path) if path else "", labels, labels_checksum, n_clusters
-    )
+    return DatasetPlan(dataset, title, source, checksum(path) if path else "", labels, labels_checksum, n_clusters)
 
 
 def _require_authors_data(dataset: Dataset, where: str) -> None:
@@ -107,9 +99,7 @@ def plan_existing(method: Method, where: str, dataset: Dataset, task: Task) -> S
     if task not in method.runs:
         raise InputError(f"{where}: is missing, though `tasks` lists it")
     if dataset.subsample:
-        raise InputError(
-            f"{where}: existing runs cover every sample, so {dataset.name!r} cannot have `subsample`"
-        )
+        raise InputError(f"{where}: existing runs cover every sample, so {dataset.name!r} cannot have `subsample`")
     path = _existing(method.runs[task].replace("{dataset}", dataset.name), where)[0]
     authors_layout = path.is_dir() and bool(find_runs(path))
     if authors_layout:
@@ -119,9 +109,7 @@ def plan_existing(method: Method, where: str, dataset: Dataset, task: Task) -> S
         files = [manifest, *listed_files(manifest)]
     else:
         files = visible_files(path) if path.is_dir() else [path]
-    state = digest(
-        [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()]
-    )
+    state = digest([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()])
     return SweepPlan(
         dataset=dataset.name,
         method=method.name,

@@ -20,9 +20,7 @@ def load_sweep(plan: SweepPlan, truth_file: Path, data_file: Path | None) -> Swe
         samples = Samples.load(data_file)
         raw = as_embedding(samples.data, f"the data set {plan.dataset!r}", flatten=True).with_ids(samples.ids)
     if plan.existing is not None:
-        return SweepLoader(plan.pair, plan.dataset if plan.authors_layout else None).load(
-            plan.existing, truth, raw
-        )
+        return SweepLoader(plan.pair, plan.dataset if plan.authors_layout else None).load(plan.existing, truth, raw)
     collector = SweepCollector()
     for planned in plan.trained:
         run = stored_run(planned.name, open_npz(Path(planned.file)), planned.file)

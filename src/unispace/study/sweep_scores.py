@@ -47,9 +47,7 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     table = pd.concat([score_table(runs, score_approaches(evidence, others, scoring.indices)), *tables])
     if sweep.truth is not None:
         table = table.merge(external_table(runs, sweep.truth), on="run", how="left")
-    table = table.assign(dataset=plan.dataset, method=plan.method, task=plan.task).reindex(
-        columns=SCORE_COLUMNS
-    )
+    table = table.assign(dataset=plan.dataset, method=plan.method, task=plan.task).reindex(columns=SCORE_COLUMNS)
     weights = dict(zip([run.name for run in runs], evidence.unified.weights, strict=True))
     notes = [*sweep.notes, *evidence.notes]
     return SweepScores(with_whole_numbers(table), evidence.unified.layout.points, weights, notes)

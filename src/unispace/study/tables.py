@@ -48,10 +48,7 @@ def data_table(outline: Outline, descriptions: Sequence[dict[str, Any]]) -> Tabl
     rows = [
         (
             outline.dataset_titles[row["dataset"]],
-            [
-                Cell("" if row[key] is None else str(row[key]))
-                for key in ("samples", "size", "channels", "classes")
-            ],
+            [Cell("" if row[key] is None else str(row[key])) for key in ("samples", "size", "channels", "classes")],
         )
         for row in descriptions
     ]
@@ -73,9 +70,7 @@ def _row_values(row: RowPlan, found: pd.DataFrame, datasets: list[str]) -> dict[
     values = {"approach": row.approach} | (row.variant._asdict() if row.approach == "unified" else {})
     for dataset in datasets:
         present = dataset in own.index
-        values |= {
-            f"{dataset}_{name}": own.at[dataset, name] if present else np.nan for name in _COEFFICIENTS
-        }
+        values |= {f"{dataset}_{name}": own.at[dataset, name] if present else np.nan for name in _COEFFICIENTS}
         values[f"{dataset}_n_runs"] = own.at[dataset, "n_runs"] if present else 0
     values |= {f"average_{name}": own[name].astype(float).mean() for name in _COEFFICIENTS}
     return values | {"average_n_datasets": int(own["spearman"].count())}
@@ -93,14 +88,10 @@ def _cells(values: pd.DataFrame, group: str, coefficient: str, n_datasets: int) 
     return cells
 
 
-def correlation_table(
-    plan: TablePlan, outline: Outline, correlations: pd.DataFrame, runs: pd.DataFrame
-) -> Table:
+def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFrame, runs: pd.DataFrame) -> Table:
     sweeps = outline.select(plan.task, labelled=True)
     datasets = [name for name in outline.dataset_titles if any(sweep.dataset == name for sweep in sweeps)]
-    correlations = correlations[
-        (correlations["task"] == plan.task) & (correlations["external"] == plan.external)
-    ]
+    correlations = correlations[(correlations["task"] == plan.task) & (correlations["external"] == plan.external)]
     blocks, parts = [], []
     for method in dict.fromkeys(sweep.method for sweep in sweeps):
         covered = [sweep.dataset for sweep in sweeps if sweep.method == method]
@@ -116,10 +107,7 @@ def correlation_table(
                 for group in [*datasets, "average"]
                 for name in _COEFFICIENTS
             ]
-            rows = [
-                (row.label, list(cells))
-                for row, cells in zip(plan.rows, zip(*columns, strict=True), strict=True)
-            ]
+            rows = [(row.label, list(cells)) for row, cells in zip(plan.rows, zip(*columns, strict=True), strict=True)]
             title = f"{outline.method_titles[method]}: {INDICES[index].title}"
             blocks.append(Block(title, rows, [*(used.get(dataset, "") for dataset in datasets), ""]))
             parts.append(values.assign(method=method, index=index))
@@ -132,7 +120,9 @@ def correlation_table(
 
 def _note(blocks: list[Block]) -> str:
     texts = {cell.text for block in blocks for _, cells in block.rows for cell in cells}
-    note = "Spearman's and Kendall's (tau-b) rank correlations. The best of each block is bold. Failed runs are left out."
+    note = (
+        "Spearman's and Kendall's (tau-b) rank correlations. The best of each block is bold. Failed runs are left out."
+    )
     if _UNDEFINED in texts:
         note += f" {_UNDEFINED}: undefined, with fewer than two runs, constant values, or no raw data."
     if any(text.endswith(_PARTIAL) for text in texts):

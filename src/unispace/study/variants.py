@@ -33,10 +33,7 @@ def main_variant(scoring: Scoring) -> Variant:
 
 
 def perplexity_variants(scoring: Scoring) -> list[Variant]:
-    return [
-        _variant(scoring, perplexity, scoring.dimension, scoring.gradient)
-        for perplexity in scoring.perplexities
-    ]
+    return [_variant(scoring, perplexity, scoring.dimension, scoring.gradient) for perplexity in scoring.perplexities]
 
 
 def dimension_variants(scoring: Scoring) -> list[Variant]:

@@ -31,9 +31,7 @@ def placeholders(command: str) -> set[str]:
 def named_files(command: str) -> list[Path]:
     """The scripts and other files that the command names. The interpreter is not one of them."""
     paths = [Path(word) for word in words(command) if len(word) < 255]
-    return [
-        path for position, path in enumerate(paths) if path.is_file() and (position or not path.is_absolute())
-    ]
+    return [path for position, path in enumerate(paths) if path.is_file() and (position or not path.is_absolute())]
 
 
 def run_command(command: str, values: Mapping[str, Any]) -> None:
@@ -43,8 +41,6 @@ def run_command(command: str, values: Mapping[str, Any]) -> None:
     try:
         status = subprocess.run(arguments, stdin=subprocess.DEVNULL, check=False).returncode
     except OSError as error:
-        raise InputError(
-            f"the training command {arguments[0]!r} cannot be started: {error.strerror}"
-        ) from error
+        raise InputError(f"the training command {arguments[0]!r} cannot be started: {error.strerror}") from error
     if status:
         raise InputError(f"the training command ended with status {status}: {shlex.join(arguments)}")

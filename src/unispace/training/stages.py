@@ -59,9 +59,7 @@ class Training:
                     weights = dict(archive)
                 if failure := json.loads(str(weights.pop(_RECORD_KEY)))["diverged"]:
                     raise Diverged(failure)
-            embedding, labels = self._module.train(
-                self._images, settings, self._recipe.seed, self.device, weights
-            )
+            embedding, labels = self._module.train(self._images, settings, self._recipe.seed, self.device, weights)
         except Diverged as error:
             return Run(**outcome, status=Status.DIVERGED, reason=str(error))
         return Run(**outcome, embedding=embedding, labels=labels).checked()

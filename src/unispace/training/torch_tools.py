@@ -31,9 +31,7 @@ def shuffled_batches(n: int, size: int, drop_short: bool = False) -> list[Tensor
 
 
 @torch.no_grad()
-def apply_in_batches(
-    function: Callable[[Tensor], Tensor], data: Tensor, size: int = _INFERENCE_BATCH
-) -> Tensor:
+def apply_in_batches(function: Callable[[Tensor], Tensor], data: Tensor, size: int = _INFERENCE_BATCH) -> Tensor:
     return torch.cat([function(batch) for batch in data.split(size)])
 
 

@@ -55,9 +55,7 @@ def open_file(path: Path) -> DataFile:
         raise pickle_error(path)
     suffix = split_suffix(path)[1]
     if suffix is None:
-        raise InputError(
-            f"{path}: is not in a format that unispace reads. Save it as one of {', '.join(FORMATS)}"
-        )
+        raise InputError(f"{path}: is not in a format that unispace reads. Save it as one of {', '.join(FORMATS)}")
     module, opener = FORMATS[suffix]
     opened: DataFile = getattr(import_module(f"{__name__}.{module}"), opener)(path)
     return opened

@@ -16,9 +16,7 @@ from unispace.runs.values import Rows, as_embedding, as_labels
 class AnnDataFile:
     has_embedding = has_labels = False  # which entries make a run is never guessed
 
-    def __init__(
-        self, source: str, obs: pd.DataFrame, obsm_keys: Sequence[str], load: Callable[[str], Any]
-    ) -> None:
+    def __init__(self, source: str, obs: pd.DataFrame, obsm_keys: Sequence[str], load: Callable[[str], Any]) -> None:
         require_sample_count(len(obs), source)
         self.source, self._obs, self._load = source, obs.rename(columns=str), load
         self.obsm_keys, self.obs_columns = list(obsm_keys), list(self._obs)
@@ -26,14 +24,10 @@ class AnnDataFile:
 
     def embedding(self, key: str | None = None, flatten: bool = False, truth_key: str | None = None) -> Rows:
         if key is None:
-            raise InputError(
-                f"{self.source}: name an obsm entry as FILE:KEY. It has {first_few(self.obsm_keys, 20)}."
-            )
+            raise InputError(f"{self.source}: name an obsm entry as FILE:KEY. It has {first_few(self.obsm_keys, 20)}.")
         if key not in self._embeddings:
             values = self._load(require_key(key, self.obsm_keys, f"{self.source}, obsm"))
-            self._embeddings[key] = as_embedding(values, f"{self.source}:{key}", flatten).with_ids(
-                self._obs.index
-            )
+            self._embeddings[key] = as_embedding(values, f"{self.source}:{key}", flatten).with_ids(self._obs.index)
         return self._embeddings[key]
 
     def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
@@ -70,9 +64,7 @@ def open_h5ad(path: Path) -> AnnDataFile:
     with reading(path), h5py.File(path) as file:
         obs, obsm_keys = read_elem(file["obs"]), list(file.get("obsm", ()))
     if not isinstance(obs, pd.DataFrame):
-        raise InputError(
-            f"{path}: was written by anndata before 0.7. Read and write it with a later version."
-        )
+        raise InputError(f"{path}: was written by anndata before 0.7. Read and write it with a later version.")
 
     def load(key: str) -> Any:
         with reading(path), h5py.File(path) as file:

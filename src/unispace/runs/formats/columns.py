@@ -18,14 +18,10 @@ class Columns:
     def __init__(self, names: Sequence[str], source: str, unnamed_ids: Sequence[int] = ()) -> None:
         """`unnamed_ids` are columns whose values show that they are ids."""
         self._names, self._source = list(names), source
-        named = [
-            position for position, name in enumerate(names) if is_id_name(name) and (name or position == 0)
-        ]
+        named = [position for position, name in enumerate(names) if is_id_name(name) and (name or position == 0)]
         self._id_columns = sorted({*named, *unnamed_ids}) if len(names) > 1 else []
         self._others = [position for position in range(len(names)) if position not in self._id_columns]
-        self._label_columns = [
-            position for position in self._others if plain_name(names[position]) in LABEL_NAMES
-        ]
+        self._label_columns = [position for position in self._others if plain_name(names[position]) in LABEL_NAMES]
 
     @property
     def id_candidates(self) -> list[int]:
@@ -51,9 +47,7 @@ class Columns:
     def label_column(self, key: str | None) -> int:
         if not key and len(self._others) == 1:
             return self._others[0]
-        name = key or find_name(
-            (self._names[position] for position in self._others), LABEL_NAMES, self._source
-        )
+        name = key or find_name((self._names[position] for position in self._others), LABEL_NAMES, self._source)
         if name is None:
             raise InputError(
                 f"{self._source}: cannot tell which of its {len(self._names)} columns holds the labels "

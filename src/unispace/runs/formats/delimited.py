@@ -32,9 +32,7 @@ class DelimitedFile:
         self._source = str(path)
         self._grid = TextGrid(path)
         # Spreadsheets pad rows with empty columns.
-        self._width = max(
-            _filled_width(line) for line in self._grid.head if len(line.cells) == self._grid.width
-        )
+        self._width = max(_filled_width(line) for line in self._grid.head if len(line.cells) == self._grid.width)
         titles = 0
         while titles + 1 < len(self._grid.head) and self._is_title(titles):
             titles += 1
@@ -131,11 +129,7 @@ class DelimitedFile:
                 ids += [line.cells[position] for line in lines]
         rows = self._with_ids(as_embedding(np.concatenate(parts or [np.empty(0)]), self._source), candidates)
         numbered = has_header and _is_count(self._head[0].cells)
-        hint = (
-            f"line {self._head[0].number} was read as a header, since it counts the columns"
-            if numbered
-            else ""
-        )
+        hint = f"line {self._head[0].number} was read as a header, since it counts the columns" if numbered else ""
         return replace(rows, numbered_header=numbered, hint=hint)
 
     def _numbers(self, lines: list[Line], coordinates: list[int], decimal_comma: bool) -> Array:
@@ -162,20 +156,10 @@ class DelimitedFile:
         rest = [line.cells[-1 if self._width == 1 else 1].strip() for line in self._body(has_header=True)]
         label, one_too_many = cells[-1], partner is not None and len(rest) == len(partner)
         if is_number(label):
-            return (
-                self._width == 1
-                and label == "0"
-                and one_too_many
-                and bool(partner and partner.numbered_header)
-            )
+            return self._width == 1 and label == "0" and one_too_many and bool(partner and partner.numbered_header)
         if label in rest:
             return False
-        if (
-            self._width == 2
-            or one_too_many
-            or plain_name(label) in _LABEL_HEADERS
-            or all(map(is_number, rest))
-        ):
+        if self._width == 2 or one_too_many or plain_name(label) in _LABEL_HEADERS or all(map(is_number, rest)):
             return True
         if len(set(rest)) < len(rest) / 2 and partner is not None and len(rest) + 1 == len(partner):
             raise InputError(
@@ -195,28 +179,18 @@ class DelimitedFile:
         if self._grid.delimiter == ";" and all(map(is_number, cells)):
             cells = [cell.replace(",", ".") for cell in cells]
         rows = as_labels(cells, self._source, numbers)
-        rows = self._with_ids(
-            rows, [[line.cells[column] for line in lines] for column in columns.id_candidates]
-        )
+        rows = self._with_ids(rows, [[line.cells[column] for line in lines] for column in columns.id_candidates])
         gaps = np.flatnonzero(np.diff(numbers) > 1)
         if len(gaps):
-            return replace(
-                rows, hint=f"row {gaps[0] + 2} (line {numbers[gaps[0]] + 1}) is empty and was skipped"
-            )
+            return replace(rows, hint=f"row {gaps[0] + 2} (line {numbers[gaps[0]] + 1}) is empty and was skipped")
         if not has_header and cells[0].strip() == "0":
-            return replace(
-                rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`"
-            )
+            return replace(rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`")
         return rows
 
     def _first_column_is_spare(self, has_header: bool, key: str | None) -> bool:
         """Whether the first column is neither the labels nor a coordinate."""
         name = self._head[0].cells[0].strip() if has_header else ""
-        if (
-            name
-            and (name == key or plain_name(name) in LABEL_NAMES)
-            and len(self._head[0].cells) >= self._width
-        ):
+        if name and (name == key or plain_name(name) in LABEL_NAMES) and len(self._head[0].cells) >= self._width:
             return False
         firsts = [line.cells[0] for line in self._head[has_header:]]
         holds_names = all(is_whole(cell) or not is_number(cell) for cell in firsts)

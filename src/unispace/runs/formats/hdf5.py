@@ -38,9 +38,7 @@ def open_hdf5(path: Path) -> NamedArrays:
 
     with reading(path), h5py.File(path) as file:
         if any("pandas_type" in group.attrs for group in file.values()):
-            raise InputError(
-                f"{path}: was written by DataFrame.to_hdf, which pickles. Use to_parquet or to_csv."
-            )
+            raise InputError(f"{path}: was written by DataFrame.to_hdf, which pickles. Use to_parquet or to_csv.")
         file.visititems(list_array)
 
     def load(name: str) -> Array:

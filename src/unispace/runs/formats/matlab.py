@@ -24,9 +24,7 @@ def open_mat(path: Path) -> NamedArrays:
     def load(name: str) -> Any:
         values = loadmat(str(path), variable_names=[name])[name]
         if values.dtype.names:
-            raise InputError(
-                f"{path}:{name}: is a MATLAB struct or object. Save it as numbers, or with cellstr."
-            )
+            raise InputError(f"{path}:{name}: is a MATLAB struct or object. Save it as numbers, or with cellstr.")
         if values.dtype == object:  # a cell array
             return np.array([cell.item() if cell.size else "" for cell in values.ravel()], dtype=object)
         return values

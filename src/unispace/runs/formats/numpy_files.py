@@ -24,16 +24,12 @@ def _refuse_pickle(path: Path) -> None:
 def _read_array(stream: IO[bytes], source: str) -> Array:
     formats = np.lib.format
     read_header = (
-        formats.read_array_header_1_0
-        if formats.read_magic(stream) == (1, 0)
-        else formats.read_array_header_2_0
+        formats.read_array_header_1_0 if formats.read_magic(stream) == (1, 0) else formats.read_array_header_2_0
     )
     shape, _, dtype = read_header(stream)
     if dtype.hasobject:
         raise pickle_error(source)
-    require_memory(
-        math.prod(shape) * dtype.itemsize, f"{source}, of shape {shape},", "Rank a sample of the rows."
-    )
+    require_memory(math.prod(shape) * dtype.itemsize, f"{source}, of shape {shape},", "Rank a sample of the rows.")
     stream.seek(0)
     return formats.read_array(stream, allow_pickle=False)
 

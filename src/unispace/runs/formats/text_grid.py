@@ -66,9 +66,7 @@ class TextGrid:
         declared = re.match(r'"?sep=(.)"?[\r\n]', self._text)  # Excel's hint
         if declared:
             self._text = self._text[declared.end() - 1 :]
-        self.delimiter = (
-            declared[1] if declared else next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
-        )
+        self.delimiter = declared[1] if declared else next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
         self.head = list(islice(self.lines(), _ROWS_TO_SNIFF))
         if not self.head:
             raise InputError(f"{path}: is empty")

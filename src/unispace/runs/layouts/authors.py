@@ -38,9 +38,7 @@ def find_runs(task_folder: Path) -> list[AuthorsRun]:
             dataset, tag = parts.pop("dataset"), parts.pop("tag")
             labels = file.with_name(f"label{tag}.h5") if match.re is _JULE else file
             runs.append(
-                AuthorsRun(
-                    dataset, tag, file, labels, {key: float(text) for key, text in parts.items() if text}
-                )
+                AuthorsRun(dataset, tag, file, labels, {key: float(text) for key, text in parts.items() if text})
             )
     return runs
 
@@ -60,9 +58,7 @@ def select_runs(task_folder: Path, dataset: str | None) -> tuple[list[AuthorsRun
     present = sorted({run.dataset for run in runs})
     wanted = [name for name in present if dataset is None or name.lower() == dataset.lower()]
     if len(wanted) != 1:
-        problem = (
-            f"has no runs of {dataset}" if dataset else "holds several data sets; pick one with --dataset"
-        )
+        problem = f"has no runs of {dataset}" if dataset else "holds several data sets; pick one with --dataset"
         raise InputError(f"{task_folder}: {problem}. It has {', '.join(present) or 'none'}.")
     runs = [run for run in runs if run.dataset == wanted[0]]
     list_file = _list_file(task_folder, wanted[0])

@@ -18,17 +18,11 @@ class NotARun(InputError):
 def _part(folder: Path, known: Sequence[str]) -> Path | None:
     stems = {file: plain_name(file.name.split(".")[0]) for file in sorted(folder.iterdir()) if file.is_file()}
     named = [file for file, stem in stems.items() if stem in known]
-    readable = [
-        file for file in named if split_suffix(file)[1] and plain_name(split_suffix(file)[0]) in known
-    ]
+    readable = [file for file in named if split_suffix(file)[1] and plain_name(split_suffix(file)[0]) in known]
     best = [file for file in readable if stems[file] == known[0]] or readable
     if len(best) > 1:
-        raise InputError(
-            f"{folder}: has both {best[0].name} and {best[1].name}. Keep one, or use a manifest."
-        )
-    unreadable = [
-        file for file in named if file.suffix.lower() in (*PICKLE_SUFFIXES, ".xlsx", ".xls", ".rds")
-    ]
+        raise InputError(f"{folder}: has both {best[0].name} and {best[1].name}. Keep one, or use a manifest.")
+    unreadable = [file for file in named if file.suffix.lower() in (*PICKLE_SUFFIXES, ".xlsx", ".xls", ".rds")]
     return next(iter(best or unreadable), None)
 
 
@@ -50,9 +44,7 @@ def add_run_folder(collector: SweepCollector, folder: Path, name: str) -> None:
     if labels_path is None and not file.has_labels:
         raise InputError(f"{folder}: has {embedding_path.name} but no labels file. {HOW_TO_CLUSTER}")
     embedding = file.embedding()
-    collector.add(
-        name, embedding, (open_file(labels_path) if labels_path else file).labels(partner=embedding)
-    )
+    collector.add(name, embedding, (open_file(labels_path) if labels_path else file).labels(partner=embedding))
     collector.files += [embedding_path, labels_path or embedding_path]
 
 

@@ -29,9 +29,7 @@ def _hyperparameter(cell: str) -> float | str:
 
 def _locate(cell: str, manifest: Path) -> tuple[Path, str | None]:
     file, key = split_key(cell, manifest.parent)
-    return (
-        (file, key) if file.exists() else split_key(cell.replace("\\", "/"), manifest.parent)
-    )  # from Windows
+    return (file, key) if file.exists() else split_key(cell.replace("\\", "/"), manifest.parent)  # from Windows
 
 
 def listed_files(path: Path) -> list[Path]:
@@ -46,9 +44,7 @@ def add_manifest(collector: SweepCollector, path: Path) -> None:
     for name in _REQUIRED:
         if names.count(name) != 1:
             advice = f" {HOW_TO_CLUSTER}" if name == "labels" and name not in names else ""
-            raise InputError(
-                f"{path}: a manifest needs one column called {name}; it has {', '.join(names)}.{advice}"
-            )
+            raise InputError(f"{path}: a manifest needs one column called {name}; it has {', '.join(names)}.{advice}")
     lines = table.records()
     require_run_count(len(lines), str(path))
     collector.files.append(path)
@@ -75,9 +71,7 @@ def add_manifest(collector: SweepCollector, path: Path) -> None:
             embedding = embedding_at(row["embedding"])
             file, key = locate(row["labels"])
             settings = {
-                name: _hyperparameter(cell)
-                for name, cell in row.items()
-                if name and cell and name not in _REQUIRED
+                name: _hyperparameter(cell) for name, cell in row.items() if name and cell and name not in _REQUIRED
             }
             collector.add(row["run"], embedding, file.labels(key, embedding), settings)
         except InputError as error:

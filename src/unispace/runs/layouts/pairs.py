@@ -22,9 +22,7 @@ def _expand(pair: str, data: AnnDataFile) -> list[tuple[str, str]]:
     combinations = [(key, column) for key in keys for column in columns]
     # X_*:leiden_* means X_a with leiden_a, where the names are made like that.
     namesakes = [
-        (key, column)
-        for key, column in combinations
-        if keys[key] and keys[key] == columns[column][: len(keys[key])]
+        (key, column) for key, column in combinations if keys[key] and keys[key] == columns[column][: len(keys[key])]
     ]
     return namesakes or combinations
 
@@ -43,9 +41,7 @@ def add_pairs(collector: SweepCollector, files: dict[str, AnnDataFile], pairs: S
     for name, data in files.items():
         chosen = list(dict.fromkeys(entry for pair in pairs for entry in found[name, pair]))
         if not chosen:
-            raise InputError(
-                f"{data.source}: nothing matches --pair {' or '.join(pairs)}. {data.candidates()}"
-            )
+            raise InputError(f"{data.source}: nothing matches --pair {' or '.join(pairs)}. {data.candidates()}")
         for key, column in chosen:
             if len(files) == 1:
                 run = f"{key}:{column}"

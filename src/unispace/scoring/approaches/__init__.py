@@ -27,9 +27,7 @@ PAPER_APPROACHES = ("raw", "coupled", "all", "unified")
 BEST_APPROACH = "unified"
 
 
-def score_approaches(
-    evidence: Evidence, approaches: Collection[str], indices: Sequence[str]
-) -> dict[str, Scores]:
+def score_approaches(evidence: Evidence, approaches: Collection[str], indices: Sequence[str]) -> dict[str, Scores]:
     wanted = [name for name in APPROACHES if name in approaches]
     # Backwards, because all spaces leaves the coupled scores behind.
     scores = {

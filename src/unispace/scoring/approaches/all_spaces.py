@@ -16,6 +16,4 @@ def score(evidence: Evidence, indices: Sequence[str]) -> Scores:
         evidence.workers.progress("All spaces", len(by_space), len(spaces))
     evidence.cross_scores |= {index: np.stack([scores[index] for scores in by_space]) for index in indices}
     runs_per_space = np.bincount(evidence.builder.positions)
-    return {
-        index: np.average(evidence.cross_scores[index], axis=0, weights=runs_per_space) for index in indices
-    }
+    return {index: np.average(evidence.cross_scores[index], axis=0, weights=runs_per_space) for index in indices}

@@ -12,9 +12,7 @@ from unispace.scoring.indices import Scores
 def score(evidence: Evidence, indices: Sequence[str]) -> Scores:
     spaces, positions = evidence.builder.spaces, evidence.builder.positions
     if all(index in evidence.cross_scores for index in indices):
-        return {
-            index: evidence.cross_scores[index][positions, np.arange(len(positions))] for index in indices
-        }
+        return {index: evidence.cross_scores[index][positions, np.arange(len(positions))] for index in indices}
     scores = {index: np.empty(len(positions)) for index in indices}
     for position, space in enumerate(spaces):
         runs = np.flatnonzero(positions == position)

@@ -32,9 +32,7 @@ class _Phase:
         self._optimiser = Adam(network)
 
     def batches(self, rows: Tensor) -> list[Tensor]:
-        return [
-            rows[batch] for batch in shuffled_batches(len(rows), self._settings.batch_size, drop_short=True)
-        ]
+        return [rows[batch] for batch in shuffled_batches(len(rows), self._settings.batch_size, drop_short=True)]
 
     def step(self, loss: Tensor) -> None:
         require_finite(loss, f"the loss in {self._name}")
@@ -64,9 +62,7 @@ class _Phase:
         self._network.load_state_dict(best_weights)
 
 
-def _start(
-    images: Array, settings: PretrainingSettings, seed: int, device: torch.device
-) -> tuple[Tensor, Network]:
+def _start(images: Array, settings: PretrainingSettings, seed: int, device: torch.device) -> tuple[Tensor, Network]:
     torch.manual_seed(seed)
     return torch.from_numpy(images).to(device) * 2 - 1, Network(images.shape[1:], settings).to(device)
 
@@ -74,9 +70,7 @@ def _start(
 def pretrain(images: Array, settings: PretrainingSettings, seed: int, device: torch.device) -> Weights:
     data, network = _start(images, settings, seed, device)
     # A plain random split. The authors stratify theirs by the true labels.
-    held_out = torch.randperm(len(data)) < min(
-        max(round(settings.validation_share * len(data)), 1), len(data) - 1
-    )
+    held_out = torch.randperm(len(data)) < min(max(round(settings.validation_share * len(data)), 1), len(data) - 1)
     validation = data[held_out]
 
     def loss(batch: Tensor) -> Tensor:

@@ -72,9 +72,7 @@ def train(
         learner.fit_epoch(torch.from_numpy(labels))
         if epoch % settings.epochs_per_period == 0:
             embedding = learner.embed(final=False)
-            labels = merge_period(
-                embedding, sample_graph(embedding, settings.sample_neighbours), labels, settings
-            )
+            labels = merge_period(embedding, sample_graph(embedding, settings.sample_neighbours), labels, settings)
             logger.info("epoch %d: %d clusters", epoch, labels.max() + 1)
             if labels.max() + 1 <= settings.n_clusters:
                 break

@@ -18,9 +18,7 @@ def sample_triplets(labels: Tensor, max_negatives: int) -> tuple[Tensor, Tensor,
     return anchors, positives, keys.topk(n_negatives, largest=False, sorted=False).indices
 
 
-def triplet_loss(
-    embedding: Tensor, triplets: tuple[Tensor, Tensor, Tensor], settings: JuleSettings
-) -> Tensor:
+def triplet_loss(embedding: Tensor, triplets: tuple[Tensor, Tensor, Tensor], settings: JuleSettings) -> Tensor:
     anchors, positives, negatives = (indices.to(embedding.device) for indices in triplets)
     norms = embedding.square().sum(dim=1)
     squared = (norms[:, None] + norms[None, :] - 2 * embedding @ embedding.T).flatten()
