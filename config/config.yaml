@@ -3,6 +3,7 @@ experiment: demo
 
 datasets:
   - name: digits # scikit-learn's 1,797 handwritten digits of 8 x 8 pixels
+    subsample: 1200
     cluster_grid: [4, 6, 8, 10, 12, 14, 17, 20]
 
 # Narrow networks and short schedules, to end in minutes on two cores. Unset, they are the originals'.
@@ -22,9 +23,9 @@ methods:
       channels: 16
       learning_rate: 0.01
       initialisation: acpic
-      pretraining_epochs: 20
-      warmup_epochs: 3
-      epochs: 5
+      pretraining_epochs: 30
+      warmup_epochs: 4
+      epochs: 6
     grid:
       learning_rate: [0.0003, 0.001, 0.003, 0.01]
       reconstruction_weight: [1.0, 10.0]

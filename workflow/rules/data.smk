@@ -1,8 +1,8 @@
 rule prepare_data:
     output:
-        STORE + "/data/{dataset}-{key}.npz",
+        f"{STORE}/data/{{dataset}}-{{key}}.npz",
     log:
-        STORE + "/logs/data/{dataset}-{key}.log",
+        f"{STORE}/logs/data/{{dataset}}-{{key}}.log",
     params:
         task=source_task,
     threads: 1
@@ -18,10 +18,10 @@ rule describe_data:
     input:
         data=data_file,
     output:
-        description=RESULTS + "/datasets/{dataset}.json",
-        truth=RESULTS + "/datasets/{dataset}.truth.npz",
+        description=f"{RESULTS}/datasets/{{dataset}}.json",
+        truth=f"{RESULTS}/datasets/{{dataset}}.truth.npz",
     log:
-        RESULTS + "/logs/describe_data/{dataset}.log",
+        f"{RESULTS}/logs/describe_data/{{dataset}}.log",
     params:
         task=description_task,
         code=code_digest("describe_data"),
@@ -37,9 +37,9 @@ rule describe_data:
 
 rule save_config:
     output:
-        RESULTS + "/config.yaml",
+        f"{RESULTS}/config.yaml",
     log:
-        RESULTS + "/logs/save_config.log",
+        f"{RESULTS}/logs/save_config.log",
     params:
         task=config_task,
     threads: 1

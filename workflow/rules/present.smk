@@ -13,9 +13,9 @@ rule write_tables:
             )
             for name in TABLES
         ],
-        expand(RESULTS + "/tables/{name}.{suffix}", name=TABLES, suffix=["md", "tex"]),
+        expand(f"{RESULTS}/tables/{{name}}.{{suffix}}", name=TABLES, suffix=["md", "tex"]),
     log:
-        RESULTS + "/logs/write_tables.log",
+        f"{RESULTS}/logs/write_tables.log",
     params:
         task=outline_task,
         code=code_digest("write_tables"),
@@ -36,7 +36,7 @@ rule plot_optimal_k:
         reported_figures(OPTIMAL_K_FIGURES, "Number of clusters", "../report/optimal_k.rst"),
         figure_files(OPTIMAL_K_FIGURES, ["pdf"]),
     log:
-        RESULTS + "/logs/plot_optimal_k.log",
+        f"{RESULTS}/logs/plot_optimal_k.log",
     params:
         task=outline_task,
         code=code_digest("plot_optimal_k"),
@@ -58,7 +58,7 @@ rule plot_spaces:
         reported_figures(SPACE_FIGURES, "Unified spaces", "../report/spaces.rst"),
         figure_files(SPACE_FIGURES, ["pdf"]),
     log:
-        RESULTS + "/logs/plot_spaces.log",
+        f"{RESULTS}/logs/plot_spaces.log",
     params:
         task=outline_task,
         code=code_digest("plot_spaces"),
@@ -76,10 +76,10 @@ rule plot_candidates:
     input:
         rules.lay_out_candidates.output,
     output:
-        png=RESULTS + "/figures/candidates/{sweep}.png",
-        pdf=RESULTS + "/figures/candidates/{sweep}.pdf",
+        png=f"{RESULTS}/figures/candidates/{{sweep}}.png",
+        pdf=f"{RESULTS}/figures/candidates/{{sweep}}.pdf",
     log:
-        RESULTS + "/logs/plot_candidates/{sweep}.log",
+        f"{RESULTS}/logs/plot_candidates/{{sweep}}.log",
     params:
         task=candidates_task,
         code=code_digest("plot_candidates"),
@@ -101,13 +101,13 @@ rule write_report:
         FIGURE_FILES,
     output:
         report(
-            RESULTS + "/report.html",
+            f"{RESULTS}/report.html",
             caption="../report/page.rst",
             category="Results",
             labels=file_labels("report"),
         ),
     log:
-        RESULTS + "/logs/write_report.log",
+        f"{RESULTS}/logs/write_report.log",
     params:
         task=outline_task,
         code=code_digest("write_report"),

@@ -4,14 +4,14 @@ rule score_sweep:
         data=data_file,
         truth=truth_file,
     output:
-        runs=RESULTS + "/sweeps/{sweep}/runs.csv",
-        scores=RESULTS + "/sweeps/{sweep}/scores.csv",
-        space=RESULTS + "/sweeps/{sweep}/space.npz",
-        notes=RESULTS + "/sweeps/{sweep}/notes.json",
+        runs=f"{RESULTS}/sweeps/{{sweep}}/runs.csv",
+        scores=f"{RESULTS}/sweeps/{{sweep}}/scores.csv",
+        space=f"{RESULTS}/sweeps/{{sweep}}/space.npz",
+        notes=f"{RESULTS}/sweeps/{{sweep}}/notes.json",
     log:
-        RESULTS + "/logs/score_sweep/{sweep}.log",
+        f"{RESULTS}/logs/score_sweep/{{sweep}}.log",
     benchmark:
-        RESULTS + "/benchmarks/score_sweep/{sweep}.tsv"
+        f"{RESULTS}/benchmarks/score_sweep/{{sweep}}.tsv"
     params:
         task=sweep_task(scoring=PLAN.config.scoring.model_dump()),
         code=code_digest("score_sweep"),
@@ -41,7 +41,7 @@ rule collect:
             for name in ("runs", "scores", "correlations", "rankings", "choices")
         },
     log:
-        RESULTS + "/logs/collect.log",
+        f"{RESULTS}/logs/collect.log",
     params:
         task=outline_task,
         code=code_digest("collect"),
@@ -60,9 +60,9 @@ rule lay_out_candidates:
         runs=trained_runs,
         truth=truth_file,
     output:
-        RESULTS + "/sweeps/{sweep}/candidates.npz",
+        f"{RESULTS}/sweeps/{{sweep}}/candidates.npz",
     log:
-        RESULTS + "/logs/lay_out_candidates/{sweep}.log",
+        f"{RESULTS}/logs/lay_out_candidates/{{sweep}}.log",
     params:
         task=sweep_task(perplexity=PLAN.config.scoring.perplexity),
         code=code_digest("lay_out_candidates"),

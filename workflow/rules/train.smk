@@ -6,9 +6,9 @@ rule pretrain:
     input:
         data=ancient(training_data),
     output:
-        STORE + "/pretrained/{dataset}/{trainer}/{key}.npz",
+        f"{STORE}/pretrained/{{dataset}}/{{trainer}}/{{key}}.npz",
     log:
-        STORE + "/logs/pretrained/{dataset}/{trainer}/{key}.log",
+        f"{STORE}/logs/pretrained/{{dataset}}/{{trainer}}/{{key}}.log",
     params:
         task=recipe_task,
     priority: 1
@@ -27,9 +27,9 @@ rule train:
         data=ancient(training_data),
         pretrained=ancient(pretrained_network),
     output:
-        STORE + "/runs/{dataset}/{trainer}/{key}.npz",
+        f"{STORE}/runs/{{dataset}}/{{trainer}}/{{key}}.npz",
     log:
-        STORE + "/logs/runs/{dataset}/{trainer}/{key}.log",
+        f"{STORE}/logs/runs/{{dataset}}/{{trainer}}/{{key}}.log",
     params:
         task=recipe_task,
     threads: 1

@@ -36,8 +36,7 @@ def _space_sentences(settings: dict[str, Any]) -> list[str]:
     if freedom != 1:
         gradient = "true" if settings["gradient"] == "true" else "scikit-learn's exact-method"
         details.append(f"{freedom:g} degrees of freedom, {gradient} gradient")
-    if settings["layout"] == "openTSNE":
-        details.append("repulsion interpolated by openTSNE")
+    details.append(f"repulsion by {settings['layout']}")
     dimensions = f"{settings['dimension']} dimension{'s' if settings['dimension'] > 1 else ''}"
     return [
         f"Following {_PAPER}, we computed Gaussian similarities of perplexity {settings['perplexity']:.3g} over "

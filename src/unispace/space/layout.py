@@ -1,17 +1,20 @@
 """The t-SNE layout of the fused affinities, on scikit-learn's schedule."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from unispace.base.arrays import Array
+from unispace.base.compiled import kernel
 from unispace.base.workers import Workers
-from unispace.space.objective import Objective
+from unispace.space.objective import PairObjective, PlanarObjective
 from unispace.space.settings import SpaceSettings
 
-# Above this many samples, openTSNE's interpolation is faster than all pairs (docs/performance.md).
-INTERPOLATE_ABOVE = 30_000
+# On a line, openTSNE's interpolation beats all pairs above this many samples. In the plane our tree is
+# faster than it at every size (docs/performance.md).
+INTERPOLATE_ABOVE = 2000
 
 
 class _Phase(NamedTuple):
@@ -26,6 +29,7 @@ _CHECK_EVERY = 50
 _VANISHED_GRADIENT = 1e-7
 _SMALLEST_GAIN = 0.01
 _STAGE = "Layout"
+ALL_PAIRS, BARNES_HUT, OPEN_TSNE = "all pairs", "Barnes-Hut", "openTSNE"
 
 
 class Layout(NamedTuple):
@@ -34,42 +38,67 @@ class Layout(NamedTuple):
     engine: str
 
 
-def uses_interpolation(n_samples: int, settings: SpaceSettings) -> bool:
-    supported = settings.method == "auto" and settings.dimension <= 2 and settings.freedom == 1
-    return supported and n_samples > INTERPOLATE_ABOVE
+def engine_for(n_samples: int, settings: SpaceSettings) -> str:
+    if settings.method == "exact" or settings.dimension > 2 or settings.freedom != 1:
+        return ALL_PAIRS
+    if settings.dimension == 2:
+        return BARNES_HUT
+    return OPEN_TSNE if n_samples > INTERPOLATE_ABOVE else ALL_PAIRS
 
 
 def lay_out(affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers) -> Layout:
     n = affinities.shape[0]
     start = 1e-4 * np.random.RandomState(settings.seed).standard_normal((n, settings.dimension))
     learning_rate = max(n / 48, 50.0)
-    if uses_interpolation(n, settings):
-        return _interpolated(affinities, start, learning_rate, workers)
-    return _all_pairs(Objective(affinities, settings, workers), start, learning_rate, workers)
+    engine = engine_for(n, settings)
+    if engine == OPEN_TSNE:
+        return Layout(*_interpolated(affinities, start, learning_rate, workers), engine)
+    objective = (
+        PlanarObjective(affinities, workers) if engine == BARNES_HUT else PairObjective(affinities, settings, workers)
+    )
+    points = _descend(objective.gradient, start, learning_rate, workers)
+    return Layout(points, objective.divergence(points), engine)
 
 
-def _all_pairs(objective: Objective, points: Array, learning_rate: float, workers: Workers) -> Layout:
+@kernel
+def _step(points: Array, update: Array, gains: Array, gradient: Array, momentum: float, learning_rate: float) -> None:
+    """One step with momentum and a gain per coordinate. It also centres the points, which keeps them
+    distinct in float32 when a graph without clusters contracts under exaggeration.
+    """
+    n, dimension = points.shape
+    centre = np.zeros(dimension)
+    for i in range(n):
+        for axis in range(dimension):
+            gain, slope, last = gains[i, axis], gradient[i, axis], update[i, axis]
+            gains[i, axis] = gain = max(gain * 0.8 + (last * slope < 0) * (gain * 0.2 + 0.2), _SMALLEST_GAIN)
+            update[i, axis] = momentum * last - learning_rate * gain * slope
+            centre[axis] += points[i, axis] + update[i, axis]
+    centre /= n
+    for i in range(n):
+        for axis in range(dimension):
+            points[i, axis] += update[i, axis] - centre[axis]
+
+
+def _descend(
+    gradient_at: Callable[[Array, float], Array], points: Array, learning_rate: float, workers: Workers
+) -> Array:
     done = 0
     for phase in _SCHEDULE:
         update, gains = np.zeros_like(points), np.ones_like(points)
         for step in range(1, phase.steps + 1):
-            gradient = objective.gradient(points, phase.exaggeration)
-            gains = np.maximum(gains * 0.8 + (update * gradient < 0) * (gains * 0.2 + 0.2), _SMALLEST_GAIN)
-            update = phase.momentum * update - learning_rate * gains * gradient
-            points += update
-            # A graph without clusters contracts under exaggeration. Centred, and stopped in time,
-            # its points stay distinct in float32.
-            if phase.exaggeration > 1:
-                points -= np.einsum("ij->j", points) / len(points)
+            gradient = gradient_at(points, phase.exaggeration)
+            _step(points, update, gains, gradient, phase.momentum, learning_rate)
             if step % _CHECK_EVERY == 0:
                 workers.progress(_STAGE, done + step, _TOTAL_STEPS)
                 if phase.exaggeration > 1 and np.linalg.norm(gains * gradient) < _VANISHED_GRADIENT:
                     break
         done += phase.steps
-    return Layout(points, objective.divergence(points), "all pairs")
+    return points
 
 
-def _interpolated(affinities: sparse.csr_array, start: Array, learning_rate: float, workers: Workers) -> Layout:
+def _interpolated(
+    affinities: sparse.csr_array, start: Array, learning_rate: float, workers: Workers
+) -> tuple[Array, float]:
     from openTSNE import TSNEEmbedding
     from openTSNE.affinity import PrecomputedAffinities
 
@@ -95,4 +124,4 @@ def _interpolated(affinities: sparse.csr_array, start: Array, learning_rate: flo
             callbacks=[report],
             callbacks_every_iters=_CHECK_EVERY,
         )
-    return Layout(np.array(embedding), float(embedding.kl_divergence), "openTSNE")
+    return np.array(embedding), float(embedding.kl_divergence)

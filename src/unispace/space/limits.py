@@ -3,7 +3,7 @@
 from unispace.base.errors import InputError
 from unispace.base.memory import require_memory
 from unispace.runs.limits import MAX_SAMPLES
-from unispace.space.layout import uses_interpolation
+from unispace.space.layout import ALL_PAIRS, engine_for
 from unispace.space.objective import lane_count
 from unispace.space.settings import SpaceSettings
 from unispace.space.similarity import neighbour_count
@@ -17,7 +17,7 @@ _FIXED_COST = 18
 
 
 def largest_n(settings: SpaceSettings) -> int:
-    if uses_interpolation(MAX_SAMPLES, settings):
+    if engine_for(MAX_SAMPLES, settings) != ALL_PAIRS:
         return MAX_SAMPLES
     return int((_ALL_PAIRS_BUDGET / (settings.dimension + _FIXED_COST)) ** 0.5 / 1000) * 1000
 

@@ -1,67 +1,97 @@
-"""Eq. 7: the layout's Kullback-Leibler divergence and its gradient, over all pairs."""
+"""Eq. 7: the layout's Kullback-Leibler divergence and its gradient."""
 
 import math
-from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
-from unispace.space import forces
+from unispace.space import pair_forces, planar_forces
 from unispace.space.settings import SpaceSettings
+
+# The tree's opening angles: repulsion within about 0.5% in a step, and the reported divergence within 1e-4.
+_OPENING, _FINAL_OPENING = 0.2, 0.05
+# Below this many samples a thread, handing out the work takes longer than doing it.
+_SAMPLES_PER_THREAD = 400
 
 
 def lane_count(n_samples: int) -> int:
-    """The most threads that a layout uses. Each lane costs a pass over the points to add up."""
-    return 4 if n_samples < 4000 else 16
+    """The most threads that a layout over all pairs uses. Each lane costs a pass over the points to add up."""
+    return 1 if n_samples < _SAMPLES_PER_THREAD else 4 if n_samples < 4000 else 16
 
 
-class Objective:
+def _graph(matrix: sparse.csr_array, real: type) -> tuple[Array, Array, Array]:
+    columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
+    return matrix.indptr.astype(np.int64), columns, matrix.data.astype(real, copy=False)
+
+
+class PlanarObjective:
+    """Two dimensions and one degree of freedom, with repulsion from a tree."""
+
+    def __init__(self, affinities: sparse.csr_array, workers: Workers) -> None:
+        self._graph, self._workers = _graph(affinities, np.float32), workers
+        n = affinities.shape[0]
+        self._pull, self._push, self._totals = np.empty((n, 2), np.float32), np.empty((n, 2), np.float32), np.empty(n)
+
+    def gradient(self, points: Array, exaggeration: float = 1.0) -> Array:
+        normaliser = self._update_forces(points, _OPENING)
+        return self._pull * (4 * exaggeration) - self._push * (4 / normaliser)
+
+    def divergence(self, points: Array) -> float:
+        return pair_forces.log_ratio_sum(points, *self._graph, 1.0) + math.log(
+            self._update_forces(points, _FINAL_OPENING)
+        )
+
+    def _update_forces(self, points: Array, opening: float) -> float:
+        """Returns the sum of the kernel over all ordered pairs."""
+        points = points.astype(np.float32)
+        tree = planar_forces.build_tree(points)
+
+        def both(first: int, step: int) -> None:
+            planar_forces.repel(tree, opening, self._push, self._totals, first, step)
+            planar_forces.attract(points, *self._graph, self._pull, first, step)
+
+        self._workers.share(both, max(len(points) // _SAMPLES_PER_THREAD, 1))
+        return float(self._totals.sum())
+
+
+class PairObjective:
+    """Any dimension and kernel, over all pairs."""
+
     def __init__(self, affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers) -> None:
         self._real = np.float64 if settings.method == "exact" else np.float32
-        self._freedom = settings.freedom
-        self._true_gradient = settings.gradient == "true"
-        self._planar = self._real is np.float32 and settings.dimension == 2 and settings.freedom == 1
-        self._workers = workers
-        upper = sparse.triu(affinities, k=1, format="csr")
-        self._graph = (
-            upper.indptr.astype(np.int64),
-            upper.indices.astype(np.uint32),
-            upper.data.astype(self._real),
-        )
-        n = affinities.shape[0]
-        self._pulls = np.empty((lane_count(n), n, settings.dimension), dtype=self._real)
-        self._pushes = np.empty_like(self._pulls)
-        self._totals = np.empty(lane_count(n))
+        self._freedom, self._true_gradient = settings.freedom, settings.gradient == "true"
+        self._graph, self._workers = _graph(sparse.triu(affinities, k=1, format="csr"), self._real), workers
+        n, n_lanes = affinities.shape[0], lane_count(affinities.shape[0])
+        self._padded = np.zeros((n, 4 * math.ceil(settings.dimension / 4)), dtype=self._real)
+        self._pulls = np.empty((n_lanes, *self._padded.shape), dtype=self._real)
+        self._pushes = np.empty((n_lanes, n, settings.dimension), dtype=self._real)
+        self._totals = np.empty(n_lanes)
 
     def gradient(self, points: Array, exaggeration: float = 1.0) -> Array:
         normaliser = self._update_forces(points)
         scale = 2 * (self._freedom + 1) / self._freedom
-        pull, push = self._pulls.sum(axis=0), self._pushes.sum(axis=0)
-        return np.asarray(pull * (scale * exaggeration) - push * (scale / normaliser), dtype=np.float64)
+        pull, push = self._pulls.sum(axis=0)[:, : points.shape[1]], self._pushes.sum(axis=0)
+        return np.asarray(pull * (scale * exaggeration) - push * (scale / normaliser))
 
     def divergence(self, points: Array) -> float:
-        normaliser = self._update_forces(points)
-        log_ratios = forces.log_ratio_sum(points.astype(self._real), *self._graph, self._freedom)
-        return 2 * log_ratios + math.log(normaliser)
+        return 2 * pair_forces.log_ratio_sum(points, *self._graph, self._freedom) + math.log(
+            self._update_forces(points)
+        )
 
     def _update_forces(self, points: Array) -> float:
-        """Fill the lanes, and return the sum of the kernel over all ordered pairs."""
-        points = points.astype(self._real)
-        if self._planar:
-            work = partial(forces.planar_forces, points, *self._graph, self._pulls, self._pushes, self._totals)
-            self._workers.share(work, len(self._totals))
-        else:
-            norms = np.einsum("ij,ij->i", points, points)[:, None] / self._freedom
-            ones = np.ones_like(norms)
-            left = np.hstack([points, ones, norms])
-            right = np.hstack([points * (-2 / self._freedom), 1 + norms, ones])
-            shape = self._freedom, self._true_gradient
+        """Fills the lanes, and returns the sum of the kernel over all ordered pairs."""
+        self._padded[:, : points.shape[1]] = points = points.astype(self._real)
+        norms = np.einsum("ij,ij->i", points, points)[:, None] / self._freedom
+        ones = np.ones_like(norms)
+        left = np.hstack([points, ones, norms])
+        right = np.hstack([points * (-2 / self._freedom), 1 + norms, ones])
+        shape = self._freedom, self._true_gradient
 
-            def both(first: int, step: int) -> None:
-                forces.general_repulsion(left, right, *shape, self._pushes, self._totals, first, step)
-                forces.general_attraction(points, *self._graph, *shape, self._pulls, first, step)
+        def both(first: int, step: int) -> None:
+            pair_forces.repel(left, right, *shape, self._pushes, self._totals, first, step)
+            pair_forces.attract(self._padded, *self._graph, *shape, self._pulls, first, step)
 
-            self._workers.share(both, len(self._totals))
+        self._workers.share(both, len(self._totals))
         return 2 * float(self._totals.sum())

@@ -44,7 +44,8 @@ class TablePlan(NamedTuple):
     @property
     def caption(self) -> str:
         subject = "approach" if self.topic == "approaches" else f"{self.topic} of the unified space"
-        return f"Table {self.number}. Rank consistency with {self.external.upper()} in {TASK_TITLES[self.task]}, by {subject}."
+        measure, task = self.external.upper(), TASK_TITLES[self.task]
+        return f"Table {self.number}. Rank consistency with {measure} in {task}, by {subject}."
 
 
 class FigurePlan(NamedTuple):

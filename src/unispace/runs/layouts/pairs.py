@@ -43,8 +43,7 @@ def add_pairs(collector: SweepCollector, files: dict[str, AnnDataFile], pairs: S
         if not chosen:
             raise InputError(f"{data.source}: nothing matches --pair {' or '.join(pairs)}. {data.candidates()}")
         for key, column in chosen:
-            if len(files) == 1:
-                run = f"{key}:{column}"
-            else:
-                run = name if len(chosen) == 1 else f"{name}/{key}:{column}"
+            run = f"{key}:{column}"
+            if len(files) > 1:
+                run = name if len(chosen) == 1 else f"{name}/{run}"
             collector.add(run, data.embedding(key), data.labels(column))

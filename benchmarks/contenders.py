@@ -1,0 +1,174 @@
+"""One timed piece of work per process, so that its peak memory is its own.
+
+python -m benchmarks.contenders NAME THREADS prints the measurement as JSON.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.inputs import RARE_CLASS, SyntheticSweep, make_sweep
+from unispace import rank
+from unispace.base.workers import Workers
+from unispace.scoring.geometry import Geometry
+from unispace.space import layout, limits
+from unispace.space.builder import SpaceBuilder
+from unispace.space.settings import SpaceSettings
+
+Measurement = dict[str, Any]
+
+SMALL, LARGE = (2_000, 10, 160), (10_000, 42, 160)
+_RARE_SHARE = 0.001
+_SAMPLED_PAIRS = 20
+_REPEATS = 5
+
+
+def timed(work: Callable[[], Measurement]) -> Measurement:
+    started = time.perf_counter()
+    result = work()
+    return result | {"seconds": time.perf_counter() - started - result.get("uncharged_seconds", 0)}
+
+
+def _as_runs(sweep: SyntheticSweep) -> dict[str, Any]:
+    return {f"run{position}": run for position, run in enumerate(zip(sweep.embeddings, sweep.partitions, strict=True))}
+
+
+def _load_kernels() -> None:
+    rank(_as_runs(make_sweep(300, 3, 8)), compare=True)
+
+
+def unified(size: tuple[int, int, int], threads: int, rare_share: float = 0.0) -> Measurement:
+    sweep, stages, last = make_sweep(*size, rare_share), {}, [0.0]
+    _load_kernels()
+
+    def clock(stage: str, done: int, total: int) -> None:
+        now = time.perf_counter()
+        stages[stage] = stages.get(stage, 0) + now - (last[0] or now)
+        last[0] = now
+
+    def work() -> Measurement:
+        ranking = rank(_as_runs(sweep), approach="unified", n_jobs=threads, progress=clock)
+        scores = {index: group["score"].tolist() for index, group in ranking.scores.groupby("index")}
+        weights = ranking.table.set_index("run")["weight"][list(_as_runs(sweep))].tolist()
+        details = {"kl": ranking.settings["kl_divergence"], "kept": ranking.settings["fused_share_kept"]}
+        return scores | details | {"weights": weights, "stages": stages, "points": ranking.embedding}
+
+    result = timed(work)
+    points = result.pop("points")
+    if rare_share:
+        from sklearn.neighbors import NearestNeighbors
+
+        rare = points[sweep.truth == RARE_CLASS]
+        nearest = NearestNeighbors(n_neighbors=len(rare)).fit(points).kneighbors(rare, return_distance=False)
+        result["rare_purity"] = float(np.mean(sweep.truth[nearest] == RARE_CLASS))
+    return result
+
+
+def without_shortcuts(size: tuple[int, int, int], threads: int) -> Measurement:
+    """No pruning and no interpolation, however many samples there are."""
+    layout.INTERPOLATE_ABOVE = limits.PRUNE_ABOVE = sys.maxsize
+    limits.largest_n = lambda settings: sys.maxsize
+    return unified(size, threads, _RARE_SHARE)
+
+
+def baseline(name: str, size: tuple[int, int, int], threads: int) -> Measurement:
+    from benchmarks import baselines
+
+    sweep = make_sweep(*size)
+    return timed(lambda: baselines.dense(sweep) if name == "dense" else baselines.off_the_shelf(sweep, threads))
+
+
+def all_spaces(threads: int) -> Measurement:
+    sweep = make_sweep(*LARGE)
+    _load_kernels()
+    with Workers(threads) as workers:
+        spaces = (Geometry(embedding, sweep.partitions, workers) for embedding in sweep.embeddings)
+        return timed(lambda: {"matrix": [space.scores(["silhouette"])["silhouette"].tolist() for space in spaces]})
+
+
+def all_spaces_loop(threads: int) -> Measurement:
+    from sklearn.metrics import silhouette_score
+
+    sweep, n_runs = make_sweep(*LARGE), LARGE[1]
+    pairs = np.random.default_rng(0).integers(n_runs, size=(_SAMPLED_PAIRS, 2)).tolist()
+    result = timed(lambda: {"values": [silhouette_score(sweep.embeddings[a], sweep.partitions[b]) for a, b in pairs]})
+    return result | {"pairs": pairs, "seconds": result["seconds"] * n_runs**2 / len(pairs)}
+
+
+def wide_layout(ours: bool, threads: int) -> Measurement:
+    """Both sides lay out the same affinities, with scikit-learn's gradient so that they can be compared."""
+    from benchmarks import baselines
+
+    sweep, settings = make_sweep(*SMALL), SpaceSettings(dimension=128, gradient="sklearn")
+    with Workers(threads) as workers:
+        SpaceBuilder(make_sweep(100, 3, 8).embeddings, workers, lambda note: None).build(settings)
+        affinities = SpaceBuilder(sweep.embeddings, workers, lambda note: None).build(SpaceSettings()).affinities
+        if ours:
+            result = timed(lambda: {"layout": layout.lay_out(affinities, settings, workers)[:2]})
+    if not ours:
+        result = timed(lambda: {"layout": baselines.exact_tsne(affinities.toarray().astype(float), 128)})
+    points, divergence = result.pop("layout")
+    return result | {"kl": divergence} | baselines.three_indices(points, sweep.partitions)
+
+
+def command(threads: int) -> Measurement:
+    """Medians of alternating calls: the whole process, and the library call for the unified space alone."""
+    sweep = make_sweep(*SMALL)
+    _load_kernels()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (embedding, labels) in _as_runs(sweep).items():
+            np.savez(Path(folder, name), embedding=embedding, labels=labels)
+        call = [sys.executable, "-m", "unispace", "rank", folder, "--out", f"{folder}/out", "--threads", str(threads)]
+
+        def seconds(arguments: list[str], **environment: str) -> float:
+            run = partial(subprocess.run, arguments, check=True, capture_output=True, env=os.environ | environment)
+            return timed(lambda: {"process": run()})["seconds"]
+
+        def bare() -> float:
+            return timed(lambda: {"ranking": rank(_as_runs(sweep), approach="unified", n_jobs=threads)})["seconds"]
+
+        times = [(seconds(call), bare(), seconds([*call[:4], "--help"])) for _ in range(_REPEATS)]
+        first_call = seconds(call, NUMBA_CACHE_DIR=f"{folder}/.empty")
+    medians = dict(zip(("seconds", "bare", "help"), map(median, zip(*times, strict=True)), strict=True))
+    return medians | {"first_call": first_call}
+
+
+def machine(threads: int) -> Measurement:
+    """The rate of a large float32 matrix product: the ceiling for the distance stages."""
+    square = np.ones((3000, 3000), dtype=np.float32)
+    seconds = min(timed(lambda: {"product": square @ square})["seconds"] for _ in range(3))
+    return {"gflops": 2 * len(square) ** 3 / seconds / 1e9}
+
+
+CONTENDERS: dict[str, Callable[[int], Measurement]] = {
+    "machine": machine,
+    "small": partial(unified, SMALL),
+    "small_dense": partial(baseline, "dense", SMALL),
+    "large": partial(unified, LARGE),
+    "large_off_the_shelf": partial(baseline, "off_the_shelf", LARGE),
+    "all_spaces": all_spaces,
+    "all_spaces_loop": all_spaces_loop,
+    "wide": partial(wide_layout, True),
+    "wide_sklearn": partial(wide_layout, False),
+    "command": command,
+    **{f"scale_{n}": partial(unified, (n, 20, 32), rare_share=_RARE_SHARE) for n in (10_000, 40_000, 100_000)},
+    "scale_40000_without_shortcuts": partial(without_shortcuts, (40_000, 20, 32)),
+}
+
+if __name__ == "__main__":
+    with threadpool_limits(int(sys.argv[2])):
+        measurement = CONTENDERS[sys.argv[1]](int(sys.argv[2]))
+    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps(measurement | {"peak_gb": peak_bytes / 1e9}, default=float))

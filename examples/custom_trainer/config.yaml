@@ -1,0 +1,20 @@
+# From this folder: unispace workflow --cores all --configfile config.yaml
+experiment: custom
+
+datasets:
+  - name: digits
+    subsample: 600
+    cluster_grid: [5, 10, 20]
+
+methods:
+  - name: autoencoder
+    title: Autoencoder + k-means
+    command: "{python} train.py {data} {output} --clusters {n_clusters} --width {width} --seed {seed}"
+    settings:
+      width: 16 # for the K sweep
+    grid:
+      width: [2, 4, 16]
+
+scoring:
+  perplexities: []
+  dimensions: []

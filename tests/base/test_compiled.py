@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+
+PROGRAM = """
+import sys
+import numpy as np
+from unispace.base.compiled import kernel
+
+@kernel
+def total(values):
+    return values[0] + values[1]
+
+for dtype in sys.argv[1:]:
+    assert total(np.array([1, 2], dtype)) == 3
+print(sum(total.stats.cache_misses.values()))
+"""
+
+
+def test_jobs_that_start_together_leave_one_complete_cache(tmp_path):
+    script = tmp_path / "program.py"
+    script.write_text(PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    dtypes = ["float32", "float64", "int32", "int64"]
+    jobs = [subprocess.Popen([sys.executable, script, dtype], env=environment) for dtype in dtypes]
+    assert [job.wait() for job in jobs] == [0] * 4
+    assert subprocess.check_output([sys.executable, script, *dtypes], env=environment, text=True) == "0\n"

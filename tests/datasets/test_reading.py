@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from unispace import InputError
+from unispace.datasets.reading import read_samples
+from unispace.datasets.samples import Samples
+from unispace.datasets.source import DataSource
+from unispace.datasets.truth import read_truth
+
+PIXELS = np.random.default_rng(0).integers(256, size=(6, 5, 7, 3), dtype=np.uint8)
+
+
+def test_a_folder_of_images_with_classes_in_subfolders(tmp_path):
+    for position, pixels in enumerate(PIXELS):
+        (tmp_path / f"class{position // 3}").mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / f"class{position // 3}" / f"{position}.png")
+    (tmp_path / "README.md").write_text("not an image")
+    samples = read_samples(DataSource(path=str(tmp_path)))
+    np.testing.assert_allclose(samples.data, PIXELS.transpose(0, 3, 1, 2) / 255, atol=1e-7)
+    assert read_truth("d", "subfolders", samples).values.tolist() == [0, 0, 0, 1, 1, 1]
+
+    Image.new("L", (9, 9), 51).save(tmp_path / "class1" / "grey.png")
+    with pytest.raises(InputError, match=r"grey\.png: is 9 x 9 pixels.*`image_size`"):
+        read_samples(DataSource(path=str(tmp_path)))
+    np.testing.assert_allclose(
+        read_samples(DataSource(path=str(tmp_path), image_size=4)).data[-1], np.full((3, 4, 4), 0.2)
+    )
+    (tmp_path / "class1" / "grey.png").write_bytes(b"broken")
+    with pytest.raises(InputError, match=r"grey\.png: is truncated"):
+        read_samples(DataSource(path=str(tmp_path)))
+
+
+def test_arrays_of_any_usual_shape_become_the_same_images(tmp_path):
+    expected = PIXELS.transpose(0, 3, 1, 2)
+    np.savez(tmp_path / "a.npz", last=PIXELS, first=expected / 255, flat=expected.reshape(6, -1))
+    for key, shape in (("last", None), ("first", None), ("flat", [3, 5, 7])):
+        data = read_samples(DataSource(path=f"{tmp_path}/a.npz:{key}", image_shape=shape)).data
+        assert data.dtype == np.float32
+        np.testing.assert_allclose(data, expected / 255, atol=1e-7)
+    with pytest.raises(InputError, match="has 105 values a row"):
+        read_samples(DataSource(path=f"{tmp_path}/a.npz:flat", image_shape=[5, 7]))
+
+
+def test_a_subsample_of_a_table_keeps_its_labels_apart_and_in_step(tmp_path):
+    table = pd.DataFrame(
+        {"a": np.arange(30) + 0.5, "b": 0.1, "species": np.arange(30) % 3}, index=list(map("s{}".format, range(30)))
+    )
+    table.to_csv(tmp_path / "data.csv")
+    table["species"][::-1].to_csv(tmp_path / "reversed.csv")
+    read_samples(DataSource(path=str(tmp_path / "data.csv"), truth_column="species", subsample=10)).save(
+        tmp_path / "s.npz"
+    )
+    samples = Samples.load(tmp_path / "s.npz")
+    assert samples.data.shape == (10, 2)
+    for labels in ("data.csv:species", "reversed.csv"):
+        np.testing.assert_array_equal(
+            read_truth("d", f"{tmp_path}/{labels}", samples).values, samples.data[:, 0] // 1 % 3
+        )

@@ -1,0 +1,65 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+
+from unispace.runs.agreement import nmi
+from unispace.training.depict.acpic import acpic, path_affinity, transitions
+from unispace.training.depict.network import Network
+from unispace.training.depict.settings import DepictSettings
+from unispace.training.depict.train import _initial_labels, sharpen
+from unispace.training.graph import initial_clusters
+
+
+@pytest.mark.parametrize(
+    ("side", "geometry"), [(16, (4, 0, 5, 2)), (28, (4, 0, 5, 2)), (32, (4, 2, 5, 2)), (55, (5, 2, 4, 0))]
+)
+def test_the_papers_image_sizes_give_the_authors_networks(side, geometry):
+    network = Network((1, side, side), DepictSettings(n_clusters=7))
+    layers = network.conv1, network.conv2
+    assert tuple(size[0] for layer in layers for size in (layer.kernel_size, layer.padding)) == geometry
+    assert network.embed(torch.zeros(2, 1, side, side)).shape == (2, 7)
+
+
+def test_only_the_noisy_pass_drops_units():
+    network, images = Network((1, 8, 8), DepictSettings(n_clusters=3)), torch.ones(500, 1, 8, 8)
+    assert torch.equal(network.embed(images), network.embed(images))
+    assert not torch.equal(network.encode(images, noisy=True).code, network.embed(images))
+    corrupted = network._corrupt(images)
+    assert (float(corrupted.mean()), float((corrupted == 0).float().mean())) == pytest.approx((1, 0.1), abs=0.02)
+
+
+def test_targets_are_squared_and_balanced():
+    expected = np.array([[0.64 / 1.2, 0.04 / 0.8], [0.16 / 1.2, 0.36 / 0.8]])
+    found = sharpen(torch.tensor([[0.8, 0.2], [0.4, 0.6]]))
+    np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), rtol=1e-6)
+
+
+def test_acpic_equals_its_definition_by_matrix_inverses():
+    points = torch.randn(70, 2, generator=torch.Generator().manual_seed(0))
+    targets, probabilities = transitions(points)
+    walk = np.zeros((70, 70))
+    np.put_along_axis(walk, targets, probabilities, axis=1)
+
+    def integral(part, whole):
+        inside = np.isin(whole, part)
+        return inside @ np.linalg.inv(np.eye(len(whole)) - 0.01 * walk[np.ix_(whole, whole)]) @ inside / len(part) ** 2
+
+    def affinity(pair):
+        return sum(integral(part, np.concatenate(pair)) - integral(part, part) for part in pair)
+
+    labels = initial_clusters(targets)
+    while len(clusters := [np.flatnonzero(labels == label) for label in np.unique(labels)]) > 3:
+        best = max(combinations(clusters, 2), key=affinity)
+        assert path_affinity(targets, probabilities, *best) == pytest.approx(affinity(best), rel=1e-5)
+        labels[best[1]] = labels[best[0][0]]
+    assert nmi(acpic(points, 3), labels) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("initialisation", ["kmeans", "acpic"])
+def test_both_initialisations_find_clear_clusters(initialisation):
+    truth = np.arange(90) % 3
+    codes = torch.eye(3)[truth] + 0.05 * torch.randn(90, 3, generator=torch.Generator().manual_seed(0))
+    labels = _initial_labels(codes, DepictSettings(n_clusters=3, initialisation=initialisation), 0)
+    assert nmi(labels.numpy(), truth) == pytest.approx(1)

@@ -1,0 +1,83 @@
+"""The workflow on a user's trainer, data and runs, and on the authors' files."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from tests.examples import make_sweep, save_npz
+from tests.workflow.running import ROOT, snakemake
+from unispace import InputError
+from unispace.study.plan import Plan
+
+RUNS, TRUTH = make_sweep()
+
+
+def test_the_custom_trainer_example(tmp_path):
+    shutil.copytree(ROOT / "examples/custom_trainer", tmp_path, dirs_exist_ok=True)
+    snakemake(tmp_path, "scores")
+    runs, choices = (pd.read_csv(tmp_path / f"results/custom/{name}.csv") for name in ("runs", "choices"))
+    assert runs["run"].tolist() == ["width=2", "width=4", "width=16", "n_clusters=5", "n_clusters=10", "n_clusters=20"]
+    assert runs["n_clusters"].tolist() == [10, 10, 10, 5, 10, 20]
+    chosen = choices.query("approach == 'unified' and `index` == 'silhouette'").set_index("task")
+    assert chosen.loc["hyperparameters", "run"] == "width=16"
+
+
+def test_existing_runs_without_labels_give_rankings_and_the_chosen_k(tmp_path):
+    pd.DataFrame(RUNS["r0"][0]).to_csv(tmp_path / "table.csv")
+    embeddings = [embedding for embedding, _ in RUNS.values()]
+    save_npz(
+        tmp_path / "by k", {f"k{k}": (z, np.arange(90) % k) for k, z in zip((2, 3, 6, 9), embeddings, strict=True)}
+    )
+    save_npz(tmp_path / "collapsed", {"=a{x}": (np.ones(90), TRUTH)})
+    config = {
+        "experiment": "mine",
+        "datasets": [{"name": "table", "path": "table.csv"}],
+        "methods": [{"name": "earlier", "runs": {"n_clusters": "by k", "hyperparameters": "collapsed"}}],
+        "scoring": {"perplexities": [], "dimensions": []},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    snakemake(tmp_path)
+    results = tmp_path / "results/mine"
+    assert set(pd.read_csv(results / "choices.csv").query("`index` == 'silhouette'")["chosen_clusters"]) == {3}
+    assert len(pd.read_csv(results / "rankings.csv")) == 4 * 4 * 3
+    assert {file.stem for file in (results / "tables").iterdir()} == {"table_A1"}
+    assert (results / "figures/optimal_k_earlier.png").is_file()
+    assert "no run could be scored" in (results / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_authors_runs_give_the_tables_without_training(tmp_path, monkeypatch):
+    config = yaml.safe_load((ROOT / "config/authors-runs.yaml").read_text())
+    for dataset in config["datasets"]:
+        (tmp_path / dataset["path"]).parent.mkdir(parents=True)
+        with h5py.File(tmp_path / dataset["path"], "w") as file:
+            file.update(data=RUNS["r0"][0][:, :4].reshape(90, 1, 2, 2), labels=TRUTH[:, None] + 1.0)
+        for task, tags in (("hyper", ["0.010.2", "0.050.2", "0.10.9"]), ("num", ["5", "10", "15"])):
+            jule, depict = (tmp_path / f"authors/{name}_{task}/deep_clustering_outputs" for name in ("JULE", "DEPICT"))
+            jule.mkdir(parents=True, exist_ok=True)
+            depict.mkdir(parents=True, exist_ok=True)
+            for position, (tag, (embedding, labels)) in enumerate(zip(tags, RUNS.values(), strict=False)):
+                for key, values in (("feature", embedding), ("label", labels[:, None] + 1)):
+                    with h5py.File(jule / f"{key}{dataset['name']}{tag}.h5", "w") as file:
+                        file[key] = values
+                tail = tag if task == "num" else f"10_5e-05_{position}.0_1.0"
+                np.savez(depict / f"output{dataset['name']}_{tail}.npz", y_features=embedding, y_pred=labels * 1.0)
+    monkeypatch.chdir(tmp_path)
+    plan = Plan(config)
+    assert (len(plan.sweeps), plan.training) == (2 * 8 + 2 * 5, {})
+
+    config["datasets"] = config["datasets"][:1]
+    config["methods"] = [method | {"datasets": ["USPS"]} for method in config["methods"]]
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scoring": {"perplexities": [], "dimensions": []}}))
+    snakemake(tmp_path, "tables")
+    for number in (1, 2):
+        table = pd.read_csv(tmp_path / f"results/authors-runs/tables/table_{number}.csv")
+        assert len(table) == 2 * 3 * 4
+        assert table.query("approach == 'unified'")["USPS_spearman"].tolist() == pytest.approx([1] * 6)
+
+    config["datasets"][0]["labels"] = "authors/datasets/YTF/data4torch.h5"
+    with pytest.raises(InputError, match=r"rows follow USPS/data4torch\.h5"):
+        Plan(config)

@@ -1,0 +1,118 @@
+"""The whole workflow, small, with both real trainers."""
+
+import os
+import re
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+from scipy.stats import spearmanr
+
+from tests.workflow.running import ROOT, planned_jobs, snakemake
+
+CONFIG = """
+experiment: small
+datasets:
+  - {name: digits, subsample: 150, n_clusters: 6, cluster_grid: [3, 6]}
+methods:
+  - name: jule
+    settings: {channels: 4, epochs_per_period: 1, unfolding_rate: 0.9}
+    grid: {learning_rate: [1e-2, 1e-1, 1e+30]}
+  - name: depict
+    tasks: [hyperparameters]
+    settings: {channels: 4, learning_rate: 0.01, initialisation: acpic, pretraining_epochs: 20, warmup_epochs: 3, epochs: 1}
+    grid: {reconstruction_weight: [1, 10]}
+scoring: {perplexities: [5, 30], dimensions: [2, 3]}
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("work flow")
+    config = yaml.safe_load(CONFIG) | {"store": str(tmp_path_factory.mktemp("the store"))}
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    snakemake(folder)
+    return folder
+
+
+def test_every_table_and_figure_is_built(folder):
+    results = folder / "results/small"
+    numbers = ["1", "2", *(f"A{number}" for number in range(1, 12))]
+    tables = {f"table_{number}.{suffix}" for number in numbers for suffix in ("csv", "md", "tex")}
+    assert {file.name for file in (results / "tables").iterdir()} == tables
+    figures = [
+        "optimal_k_jule",
+        "unified_hyperparameters_depict",
+        "unified_hyperparameters_jule",
+        "unified_n_clusters_jule",
+    ]
+    for suffix in ("png", "pdf"):
+        assert sorted(file.stem for file in results.glob(f"figures/*.{suffix}")) == figures
+    page = (results / "report.html").read_text(encoding="utf-8")
+    assert page.count("data:image/png") == 4
+    assert not re.search("https?://", page)
+    assert "dimension 3, sklearn gradient" in (results / "tables/table_A8.md").read_text(encoding="utf-8")
+
+
+def test_a_diverged_run_is_recorded_and_left_out(folder):
+    runs, scores = (pd.read_csv(folder / f"results/small/{name}.csv") for name in ("runs", "scores"))
+    failed = runs[runs["status"] != "ok"]
+    assert failed[["run", "status"]].values.tolist() == [["learning_rate=1e+30", "diverged"]]
+    assert "learning_rate=1e+30" not in set(scores["run"])
+    assert "2 of 3" in (folder / "results/small/tables/table_1.md").read_text(encoding="utf-8")
+
+
+def test_correlations_follow_from_the_scores(folder):
+    scores, correlations = (pd.read_csv(folder / f"results/small/{name}.csv") for name in ("scores", "correlations"))
+    chosen = "task == 'n_clusters' and approach == 'all' and `index` == 'davies_bouldin'"
+    expected = spearmanr(-scores.query(chosen)["score"], scores.query(chosen)["nmi"]).statistic
+    assert correlations.query(f"{chosen} and external == 'nmi'")["spearman"].item() == pytest.approx(expected)
+
+
+def test_a_second_call_does_nothing(folder):
+    assert "Nothing to be done" in snakemake(folder)
+
+
+def test_one_more_grid_point_trains_only_that_run(folder):
+    config = yaml.safe_load((folder / "config.yaml").read_text())
+    config["methods"][1]["grid"]["reconstruction_weight"].insert(0, 0.1)
+    (folder / "more.yaml").write_text(yaml.safe_dump(config | {"device": "cpu"}))
+    jobs = planned_jobs(folder, "--configfile", "more.yaml")
+    assert (jobs["train"], jobs["score_sweep"], jobs.get("pretrain")) == (1, 1, None)
+
+
+def test_a_plot_edit_redraws_and_nothing_more(folder, tmp_path):
+    for part in ("src", "workflow", "config", "envs", "profiles"):
+        shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "Snakefile", tmp_path)
+    for edited in ("report/figures.py", "training/jule/train.py"):
+        with (tmp_path / "src/unispace" / edited).open("a") as file:
+            file.write("# edited\n")
+    jobs = planned_jobs(folder, environment=os.environ | {"PYTHONPATH": str(tmp_path / "src")})
+    assert set(jobs) == {"plot_optimal_k", "plot_spaces", "write_report"}
+
+
+def test_a_new_folder_rescores_the_store_without_training(folder, tmp_path):
+    shutil.copy(folder / "config.yaml", tmp_path)
+    jobs = planned_jobs(tmp_path)
+    assert jobs["score_sweep"] == 3
+    assert not {"train", "pretrain", "prepare_data"} & set(jobs)
+
+
+def test_the_optional_target_and_snakemakes_own_report(folder):
+    snakemake(folder, "results/small/figures/candidates/digits/jule/n_clusters.png")
+    assert (folder / "results/small/figures/candidates/digits/jule/n_clusters.pdf").is_file()
+    assert planned_jobs(folder, "candidate_spaces")["lay_out_candidates"] == 2
+    snakemake(folder, "--report", "provenance.html")
+    assert "optimal_k_jule" in (folder / "provenance.html").read_text(encoding="utf-8")
+
+
+def test_the_workflow_passes_snakemakes_linter(folder):
+    assert "Congratulations" in snakemake(folder, "--lint")
+
+
+def test_a_bad_config_stops_before_any_job(tmp_path):
+    (tmp_path / "config.yaml").write_text(CONFIG.replace("channels", "chanels"))
+    assert "methods[0].settings.chanels: unknown key" in snakemake(tmp_path, status=1)
+    assert not (tmp_path / "results").exists()
