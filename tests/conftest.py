@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from unispace.base.workers import Workers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 

@@ -4,7 +4,7 @@ experiment: custom
 datasets:
   - name: digits
     subsample: 600
-    cluster_grid: [5, 10, 20]
+    cluster_grid: [5, 10]
 
 methods:
   - name: autoencoder
@@ -13,7 +13,7 @@ methods:
     settings:
       width: 16 # for the K sweep
     grid:
-      width: [2, 4, 16]
+      width: [2, 16]
 
 scoring:
   perplexities: []

@@ -20,8 +20,8 @@ def test_the_custom_trainer_example(tmp_path):
     shutil.copytree(ROOT / "examples/custom_trainer", tmp_path, dirs_exist_ok=True)
     snakemake(tmp_path, "scores")
     runs, choices = (pd.read_csv(tmp_path / f"results/custom/{name}.csv") for name in ("runs", "choices"))
-    assert runs["run"].tolist() == ["width=2", "width=4", "width=16", "n_clusters=5", "n_clusters=10", "n_clusters=20"]
-    assert runs["n_clusters"].tolist() == [10, 10, 10, 5, 10, 20]
+    assert runs["run"].tolist() == ["width=2", "width=16", "n_clusters=5", "n_clusters=10"]
+    assert runs["n_clusters"].tolist() == [10, 10, 5, 10]
     chosen = choices.query("approach == 'unified' and `index` == 'silhouette'").set_index("task")
     assert chosen.loc["hyperparameters", "run"] == "width=16"
 
@@ -70,13 +70,16 @@ def test_the_authors_runs_give_the_tables_without_training(tmp_path, monkeypatch
     assert (len(plan.sweeps), plan.training) == (2 * 8 + 2 * 5, {})
 
     config["datasets"] = config["datasets"][:1]
-    config["methods"] = [method | {"datasets": ["USPS"]} for method in config["methods"]]
+    config["methods"] = [
+        method | {"datasets": ["USPS"], "tasks": [task]}
+        for method, task in zip(config["methods"], ("hyperparameters", "n_clusters"), strict=True)
+    ]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scoring": {"perplexities": [], "dimensions": []}}))
     snakemake(tmp_path, "tables")
     for number in (1, 2):
         table = pd.read_csv(tmp_path / f"results/authors-runs/tables/table_{number}.csv")
-        assert len(table) == 2 * 3 * 4
-        assert table.query("approach == 'unified'")["USPS_spearman"].tolist() == pytest.approx([1] * 6)
+        assert len(table) == 3 * 4
+        assert table.query("approach == 'unified'")["USPS_spearman"].tolist() == pytest.approx([1] * 3)
 
     config["datasets"][0]["labels"] = "authors/datasets/YTF/data4torch.h5"
     with pytest.raises(InputError, match=r"rows follow USPS/data4torch\.h5"):

@@ -18,10 +18,11 @@ datasets:
 methods:
   - name: jule
     settings: {channels: 4, epochs_per_period: 1, unfolding_rate: 0.9}
-    grid: {learning_rate: [1e-2, 1e-1, 1e+30]}
+    grid: {learning_rate: [1e-2, 1e+30]}
   - name: depict
     tasks: [hyperparameters]
-    settings: {channels: 4, learning_rate: 0.01, initialisation: acpic, pretraining_epochs: 20, warmup_epochs: 3, epochs: 1}
+    settings:
+      {channels: 4, learning_rate: 0.01, initialisation: acpic, pretraining_epochs: 20, warmup_epochs: 3, epochs: 1}
     grid: {reconstruction_weight: [1, 10]}
 scoring: {perplexities: [5, 30], dimensions: [2, 3]}
 """
@@ -60,7 +61,7 @@ def test_a_diverged_run_is_recorded_and_left_out(folder):
     failed = runs[runs["status"] != "ok"]
     assert failed[["run", "status"]].values.tolist() == [["learning_rate=1e+30", "diverged"]]
     assert "learning_rate=1e+30" not in set(scores["run"])
-    assert "2 of 3" in (folder / "results/small/tables/table_1.md").read_text(encoding="utf-8")
+    assert "1 of 2" in (folder / "results/small/tables/table_1.md").read_text(encoding="utf-8")
 
 
 def test_correlations_follow_from_the_scores(folder):

@@ -1,5 +1,6 @@
 """Write every table as CSV, Markdown and LaTeX."""
 
+from pathlib import Path
 from typing import Any
 
 from unispace.base.csv_files import csv_text
@@ -11,8 +12,8 @@ from unispace.study.tables import all_tables
 
 
 def run(task: dict[str, Any], job: Job) -> None:
-    folder, texts = job.out / "tables", {}
+    texts: dict[Path, str] = {}
     for table in all_tables(Outline(**task), job.out):
         formats = {"csv": csv_text(table.values), "md": to_markdown(table), "tex": to_latex(table)}
-        texts |= {folder / f"{table.name}.{suffix}": text for suffix, text in formats.items()}
+        texts |= {job.out / "tables" / f"{table.name}.{suffix}": text for suffix, text in formats.items()}
     write_texts(texts)

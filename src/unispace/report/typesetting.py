@@ -49,7 +49,7 @@ _LATEX_START = r"""% Compiles on its own. With \input, the document needs the pa
 def _latex_character(character: str) -> str:
     if character.isascii() or character in _LATEX_LETTERS or character in _LATEX_ESCAPES:
         return _LATEX_ESCAPES.get(character, character if character.isprintable() else " ")
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS:
         return f"\\{_LATEX_ACCENTS[accents[0]]}{{{letter}}}"
     return f"(U+{ord(character):04X})"

@@ -46,17 +46,20 @@ def engine_for(n_samples: int, settings: SpaceSettings) -> str:
     return OPEN_TSNE if n_samples > INTERPOLATE_ABOVE else ALL_PAIRS
 
 
+def _learning_rate(n_samples: int) -> float:
+    return max(n_samples / 48, 50.0)
+
+
 def lay_out(affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers) -> Layout:
     n = affinities.shape[0]
     start = 1e-4 * np.random.RandomState(settings.seed).standard_normal((n, settings.dimension))
-    learning_rate = max(n / 48, 50.0)
     engine = engine_for(n, settings)
     if engine == OPEN_TSNE:
-        return Layout(*_interpolated(affinities, start, learning_rate, workers), engine)
+        return Layout(*_interpolated(affinities, start, workers), engine)
     objective = (
         PlanarObjective(affinities, workers) if engine == BARNES_HUT else PairObjective(affinities, settings, workers)
     )
-    points = _descend(objective.gradient, start, learning_rate, workers)
+    points = _descend(objective.gradient, start, settings, workers)
     return Layout(points, objective.divergence(points), engine)
 
 
@@ -80,11 +83,15 @@ def _step(points: Array, update: Array, gains: Array, gradient: Array, momentum:
 
 
 def _descend(
-    gradient_at: Callable[[Array, float], Array], points: Array, learning_rate: float, workers: Workers
+    gradient_at: Callable[[Array, float], Array], points: Array, settings: SpaceSettings, workers: Workers
 ) -> Array:
     done = 0
     for phase in _SCHEDULE:
         update, gains = np.zeros_like(points), np.ones_like(points)
+        learning_rate = _learning_rate(len(points))
+        if settings.freedom > 1 and settings.gradient == "true":
+            # Here attraction is nearly a spring, and with few samples longer steps would swing ever wider.
+            learning_rate = min(learning_rate, len(points) / (2 * phase.exaggeration))
         for step in range(1, phase.steps + 1):
             gradient = gradient_at(points, phase.exaggeration)
             _step(points, update, gains, gradient, phase.momentum, learning_rate)
@@ -96,9 +103,7 @@ def _descend(
     return points
 
 
-def _interpolated(
-    affinities: sparse.csr_array, start: Array, learning_rate: float, workers: Workers
-) -> tuple[Array, float]:
+def _interpolated(affinities: sparse.csr_array, start: Array, workers: Workers) -> tuple[Array, float]:
     from openTSNE import TSNEEmbedding
     from openTSNE.affinity import PrecomputedAffinities
 
@@ -119,7 +124,7 @@ def _interpolated(
             inplace=True,
             exaggeration=phase.exaggeration,
             momentum=phase.momentum,
-            learning_rate=4 * learning_rate,  # its gradient lacks scikit-learn's factor 4
+            learning_rate=4 * _learning_rate(len(start)),  # its gradient lacks scikit-learn's factor 4
             max_step_norm=None,
             callbacks=[report],
             callbacks_every_iters=_CHECK_EVERY,

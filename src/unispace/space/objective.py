@@ -8,12 +8,14 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
 from unispace.space import pair_forces, planar_forces
+from unispace.space.neighbours import nearest_neighbours
 from unispace.space.settings import SpaceSettings
 
-# The tree's opening angles: repulsion within about 0.5% in a step, and the reported divergence within 1e-4.
+# The tree's opening angles: repulsion within about 1% in a step, and the reported divergence within 1e-3.
 _OPENING, _FINAL_OPENING = 0.2, 0.05
 # Below this many samples a thread, handing out the work takes longer than doing it.
 _SAMPLES_PER_THREAD = 400
+_FAINT = 1e-2
 
 
 def lane_count(n_samples: int) -> int:
@@ -62,6 +64,7 @@ class PairObjective:
     def __init__(self, affinities: Array | sparse.csr_array, settings: SpaceSettings, workers: Workers) -> None:
         self._real = np.float64 if settings.method == "exact" else np.float32
         self._freedom, self._true_gradient = settings.freedom, settings.gradient == "true"
+        self._power = (self._freedom + 1) / 2
         self._graph, self._workers = _graph(sparse.triu(affinities, k=1, format="csr"), self._real), workers
         n, n_lanes = affinities.shape[0], lane_count(affinities.shape[0])
         self._padded = np.zeros((n, 4 * math.ceil(settings.dimension / 4)), dtype=self._real)
@@ -70,23 +73,32 @@ class PairObjective:
         self._totals = np.empty(n_lanes)
 
     def gradient(self, points: Array, exaggeration: float = 1.0) -> Array:
-        normaliser = self._update_forces(points)
+        total, unit = self._update_forces(points)
         scale = 2 * (self._freedom + 1) / self._freedom
+        push_unit = 1 / unit if self._true_gradient else unit**-self._power
         pull, push = self._pulls.sum(axis=0)[:, : points.shape[1]], self._pushes.sum(axis=0)
-        return np.asarray(pull * (scale * exaggeration) - push * (scale / normaliser))
+        return np.asarray(pull * (scale * exaggeration) - push * (scale * push_unit / total))
 
     def divergence(self, points: Array) -> float:
-        return 2 * pair_forces.log_ratio_sum(points, *self._graph, self._freedom) + math.log(
-            self._update_forces(points)
-        )
+        total, unit = self._update_forces(points)
+        log_normaliser = math.log(total) - self._power * math.log(unit)
+        return 2 * pair_forces.log_ratio_sum(points, *self._graph, self._freedom) + log_normaliser
 
-    def _update_forces(self, points: Array) -> float:
-        """Fills the lanes, and returns the sum of the kernel over all ordered pairs."""
+    def _update_forces(self, points: Array) -> tuple[float, float]:
+        """Fills the lanes. Returns the kernel's sum over all ordered pairs, and the unit of 1 + d^2 / v in it."""
+        total, unit = self._fill_lanes(points, 1.0), 1.0
+        if total < _FAINT:  # the kernel is steep in many dimensions; measure from the closest pair instead
+            nearest = nearest_neighbours(points, 1).indices[:, 0]
+            unit += float(np.square(points - points[nearest]).sum(axis=1).min()) / self._freedom
+            total = self._fill_lanes(points, unit)
+        return total, unit
+
+    def _fill_lanes(self, points: Array, unit: float) -> float:
         self._padded[:, : points.shape[1]] = points = points.astype(self._real)
         norms = np.einsum("ij,ij->i", points, points)[:, None] / self._freedom
         ones = np.ones_like(norms)
         left = np.hstack([points, ones, norms])
-        right = np.hstack([points * (-2 / self._freedom), 1 + norms, ones])
+        right = np.hstack([points * (-2 / self._freedom), 1 + norms, ones]) / unit
         shape = self._freedom, self._true_gradient
 
         def both(first: int, step: int) -> None:

@@ -12,7 +12,7 @@ from unispace.base.arrays import Array
 from unispace.base.compiled import helper, kernel
 
 _TILE = 200
-# Kernel values are held above this, so that their squares are not subnormal and slow.
+# Kernel values below this count as zero, so that their squares are not subnormal and slow.
 _SMALLEST_KERNEL = 1e-14
 # Up to this many axes, loops run over a row's entries, four axes at a time. Above it, over the axes.
 _NARROW = 16
@@ -53,7 +53,7 @@ def _repel_tile(tile: Array, on_diagonal: bool, freedom: float, true_gradient: b
         line = tile[i]
         for j in range(len(line)):
             spread = line[j] if line[j] > one else one
-            line[j] = one / (spread if spread < farthest else farthest)
+            line[j] = (one if spread < farthest else real(0)) / spread
         _raise(line, power, kernels, squares)
         if on_diagonal:
             for j in range(i + 1):
@@ -193,7 +193,7 @@ def attract(
             _squared_distances(points, i, others, weights)
             for entry in range(len(others)):
                 spread = one + scale * weights[entry]
-                weights[entry] = one / (spread if spread < farthest else farthest)
+                weights[entry] = (one if spread < farthest else real(0)) / spread
             if not true_gradient:
                 _raise(weights, power, scratch[:n], scratch[n:])
                 weights = scratch[: len(others)]

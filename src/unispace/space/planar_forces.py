@@ -13,6 +13,8 @@ from unispace.base.compiled import helper, kernel
 _LEAF_SIZE = 10
 _GROUP_SIZE = 48
 _ROWS_AT_ONCE = 64
+# The kernel is smooth at zero, so a small enough cell is far even from its own points.
+_NEAR = np.float32(0.25)
 
 # The columns of a cell's links, and of its shape.
 _START, _END, _NEXT = range(3)
@@ -87,14 +89,14 @@ def build_tree(points: Array) -> tuple[Array, Array, Array, Array, Array, Array]
 @helper
 def _list_sources(x: Array, y: Array, links: Array, shapes: Array, group: Array, opening: float, sources: Array) -> int:
     """Fill the rows x, y, count and softening of `sources` with what repels one group."""
-    one, zero = np.float32(1), np.float32(0)
+    one, zero, limit = np.float32(1), np.float32(0), np.float32(opening * opening)
     count, cell = np.uint64(0), np.uint64(0)
     while cell < len(links):
         gap_x = max(abs(shapes[cell, _X] - group[_MIDDLE_X]) - group[_HALF_WIDTH], zero)
         gap_y = max(abs(shapes[cell, _Y] - group[_MIDDLE_Y]) - group[_HALF_HEIGHT], zero)
         squared = gap_x * gap_x + gap_y * gap_y
         following = np.uint64(links[cell, _NEXT])
-        if shapes[cell, _SQUARED_RADIUS] < opening * opening * (one + squared):
+        if shapes[cell, _SQUARED_RADIUS] < limit * (_NEAR + squared):
             sources[0, count], sources[1, count] = shapes[cell, _X], shapes[cell, _Y]
             sources[2, count] = links[cell, _END] - links[cell, _START]
             # The kernel's mean over a round cell, to second order. It removes the bias of plain Barnes-Hut.
@@ -120,7 +122,7 @@ def repel(
     source_x, source_y, sizes, softening = sources[0], sources[1], sources[2], sources[3]
     for position in range(first_group, len(groups), group_step):
         group = groups[position]
-        count = _list_sources(x, y, links, shapes, shapes[group], np.float32(opening), sources)
+        count = _list_sources(x, y, links, shapes, shapes[group], opening, sources)
         while count % 8:  # empty sources fill the last vector
             source_x[count], source_y[count], sizes[count], softening[count] = 0, 0, 0, 1
             count += 1

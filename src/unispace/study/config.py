@@ -137,8 +137,8 @@ class Config(Checked):
         names = require_distinct([dataset.name for dataset in self.datasets])
         require_distinct([method.name for method in self.methods])
         for position, method in enumerate(self.methods):
-            for part in (method, *method.overrides):
-                if unknown := [name for name in part.datasets or () if name not in names]:
+            for listed in (method.datasets, *(override.datasets for override in method.overrides)):
+                if unknown := [name for name in listed or () if name not in names]:
                     raise ValueError(f"methods[{position}]: {first_few(unknown)} is not under `datasets`")
         return self
 

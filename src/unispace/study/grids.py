@@ -106,7 +106,8 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
     grid: dict[str, list[Any]] = {"n_clusters": ks} if task == "n_clusters" else method.grid
     if task == "hyperparameters" and ks:
         fixed["n_clusters"] = ks[0]
-    trainer, points = trainer_of(method), []
+    trainer = trainer_of(method)
+    points: list[GridPoint] = []
     for values in product(*grid.values()):
         varied, pretraining = dict(zip(grid, values, strict=True)), None
         if trainer is None:

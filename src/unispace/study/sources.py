@@ -98,9 +98,9 @@ def plan_existing(method: Method, where: str, dataset: Dataset, task: Task) -> S
     where = f"{where}.runs.{task}"
     if task not in method.runs:
         raise InputError(f"{where}: is missing, though `tasks` lists it")
+    path = _existing(method.runs[task].replace("{dataset}", dataset.name), where)[0]
     if dataset.subsample:
         raise InputError(f"{where}: existing runs cover every sample, so {dataset.name!r} cannot have `subsample`")
-    path = _existing(method.runs[task].replace("{dataset}", dataset.name), where)[0]
     authors_layout = path.is_dir() and bool(find_runs(path))
     if authors_layout:
         _require_authors_data(dataset, where)

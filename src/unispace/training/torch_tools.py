@@ -26,13 +26,13 @@ def prepare_device(name: str, threads: int) -> torch.device:
 
 
 def shuffled_batches(n: int, size: int, drop_short: bool = False) -> list[Tensor]:
-    batches = list(torch.randperm(n).split(size))
+    batches = list(torch.split(torch.randperm(n), size))
     return batches[:-1] if drop_short and len(batches) > 1 and len(batches[-1]) < size else batches
 
 
 @torch.no_grad()
 def apply_in_batches(function: Callable[[Tensor], Tensor], data: Tensor, size: int = _INFERENCE_BATCH) -> Tensor:
-    return torch.cat([function(batch) for batch in data.split(size)])
+    return torch.cat([function(batch) for batch in torch.split(data, size)])
 
 
 def require_finite(values: Tensor, what: str) -> None:

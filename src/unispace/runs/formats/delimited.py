@@ -1,6 +1,7 @@
 """CSV, TSV and similar text tables: finding the header and the ids, then reading embeddings or labels."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
@@ -94,7 +95,7 @@ class DelimitedFile:
         cells = self._head[0].cells[: self._width]
         filled = [cell for cell in cells if cell.strip()]
         numbers = [cell for cell in filled if is_number(cell)]
-        names_truth = truth_key in map(str.strip, cells)
+        names_truth = any(cell.strip() == truth_key for cell in cells)
         if not numbers or self.has_labels or names_truth or len(cells) < self._width:
             return True
         if cells[0].strip() and not is_number(cells[0]) and is_id_name(cells[0]):
@@ -134,12 +135,11 @@ class DelimitedFile:
 
     def _numbers(self, lines: list[Line], coordinates: list[int], decimal_comma: bool) -> Array:
         cells = [line.cells[position] for line in lines for position in coordinates]
-        try:
-            plain = None if decimal_comma or "_" in "".join(cells) else list(map(float, cells))
-        except ValueError:
-            plain = None
-        numbers = plain or [read_number(cell, decimal_comma) for cell in cells]
-        if plain is None and None in numbers:
+        if not decimal_comma and "_" not in "".join(cells):
+            with suppress(ValueError):
+                return np.fromiter(map(float, cells), np.float64).reshape(len(lines), -1)
+        numbers = [read_number(cell, decimal_comma) for cell in cells]
+        if None in numbers:
             row, column = divmod(numbers.index(None), len(coordinates))
             raise InputError(
                 f"{self._source}: line {lines[row].number}, column {coordinates[column] + 1} holds "

@@ -41,7 +41,8 @@ def path_affinity(targets: Array, probabilities: Array, first: Array, second: Ar
     in_first = np.arange(len(members)) < len(first)
     total = 0.0
     for home in (in_first, ~in_first):
-        stayed, strayed = home.astype(float), np.zeros(len(members))
+        stayed: Array = home.astype(float)
+        strayed: Array = np.zeros(len(members))
         for _ in range(_LONGEST_PATH):
             extended = np.bincount(sources, steps * stayed[ends], len(members))
             strayed = np.bincount(sources, steps * strayed[ends], len(members)) + extended * ~home

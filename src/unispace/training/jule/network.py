@@ -37,7 +37,7 @@ def _feature_layers(shape: tuple[int, ...], settings: JuleSettings) -> list[nn.M
             nn.BatchNorm2d(settings.channels),
             nn.ReLU(inplace=True),
         ]
-        if block == 0 or side >= _SMALL_ENOUGH:  # as for MNIST, whose second map of 8 x 8 is kept whole
+        if block == 0 or side > 8:  # as for MNIST, whose second map of 8 x 8 is kept whole
             layers.append(nn.MaxPool2d(2, ceil_mode=True))
             side = math.ceil(side / 2)
         block += 1

@@ -10,7 +10,7 @@ def sample_triplets(labels: Tensor, max_negatives: int) -> tuple[Tensor, Tensor,
     """Every same-cluster pair, each with a row of distinct negatives; None if the batch has no triplet."""
     same = labels[:, None] == labels[None, :]
     anchors, positives = same.triu(1).nonzero(as_tuple=True)
-    n_negatives = min(max_negatives, len(labels.unique()) - 1)
+    n_negatives = min(max_negatives, len(torch.unique(labels)) - 1)
     if len(anchors) == 0 or n_negatives == 0:
         return None
     # The smallest of independent uniform keys are a uniform draw without replacement.
