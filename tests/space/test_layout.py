@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import squareform
 from sklearn.manifold._t_sne import _kl_divergence
 from sklearn.metrics import silhouette_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from tests import oracle
 from tests.examples import make_sweep
@@ -56,7 +57,8 @@ def test_the_layout_separates_clusters_and_reports_its_divergence(dimension):
     runs, truth = make_sweep(n=150)
     space = UnifiedEmbedding(dimension, perplexity=15).fit([embedding for embedding, _ in runs.values()])
     assert space.embedding_.shape == (150, dimension)
-    assert silhouette_score(space.embedding_, truth) > 0.4
+    assert KNeighborsClassifier().fit(space.embedding_, truth).score(space.embedding_, truth) > 0.95
+    assert space.kl_divergence_ < {1: 1, 2: 0.6, 4: 0.3, 128: 0.02}[dimension]
     expected = oracle.divergence(space.affinities_.toarray(), space.embedding_, max(dimension - 1, 1))
     assert space.kl_divergence_ == pytest.approx(expected, rel=1e-3)
 

@@ -59,42 +59,50 @@ def lay_out(affinities: Array | sparse.csr_array, settings: SpaceSettings, worke
     objective = (
         PlanarObjective(affinities, workers) if engine == BARNES_HUT else PairObjective(affinities, settings, workers)
     )
-    points = _descend(objective.gradient, start, settings, workers)
+    points = _descend(objective.gradient, start, _stiffness(affinities, settings), workers)
     return Layout(points, objective.divergence(points), engine)
 
 
+def _stiffness(affinities: Array | sparse.csr_array, settings: SpaceSettings) -> Array:
+    """How hard each point's neighbours can pull on it, where that must limit its steps.
+
+    With the true gradient and many degrees of freedom, attraction is nearly a spring. Gains would grow until
+    the layout swings apart. The other kernels let go of distant pairs, and need no limit.
+    """
+    if settings.freedom <= 1 or settings.gradient != "true":
+        return np.zeros(affinities.shape[0])
+    return np.asarray(2 * (settings.freedom + 1) / settings.freedom * affinities.sum(axis=1), dtype=np.float64)
+
+
 @kernel
-def _step(points: Array, update: Array, gains: Array, gradient: Array, momentum: float, learning_rate: float) -> None:
-    """One step with momentum and a gain per coordinate. It also centres the points, which keeps them
-    distinct in float32 when a graph without clusters contracts under exaggeration.
+def _step(points: Array, update: Array, gains: Array, largest_gains: Array, gradient: Array, momentum: float) -> None:
+    """One step with momentum and a gain per coordinate.
+
+    It also centres the points, which keeps them distinct in float32 when a graph without clusters contracts.
     """
     n, dimension = points.shape
     centre = np.zeros(dimension)
     for i in range(n):
         for axis in range(dimension):
             gain, slope, last = gains[i, axis], gradient[i, axis], update[i, axis]
-            gains[i, axis] = gain = max(gain * 0.8 + (last * slope < 0) * (gain * 0.2 + 0.2), _SMALLEST_GAIN)
-            update[i, axis] = momentum * last - learning_rate * gain * slope
-            centre[axis] += points[i, axis] + update[i, axis]
-    centre /= n
+            gain = max(gain * 0.8 + (last * slope < 0) * (gain * 0.2 + 0.2), _SMALLEST_GAIN)
+            gains[i, axis] = gain = min(gain, largest_gains[i])
+            update[i, axis] = momentum * last - gain * slope
+            centre[axis] += (points[i, axis] + update[i, axis]) * (1 / n)
     for i in range(n):
         for axis in range(dimension):
             points[i, axis] += update[i, axis] - centre[axis]
 
 
-def _descend(
-    gradient_at: Callable[[Array, float], Array], points: Array, settings: SpaceSettings, workers: Workers
-) -> Array:
-    done = 0
+def _descend(gradient_at: Callable[[Array, float], Array], points: Array, stiffness: Array, workers: Workers) -> Array:
+    done, learning_rate = 0, _learning_rate(len(points))
     for phase in _SCHEDULE:
         update, gains = np.zeros_like(points), np.ones_like(points)
-        learning_rate = _learning_rate(len(points))
-        if settings.freedom > 1 and settings.gradient == "true":
-            # Here attraction is nearly a spring, and with few samples longer steps would swing ever wider.
-            learning_rate = min(learning_rate, len(points) / (2 * phase.exaggeration))
+        with np.errstate(divide="ignore"):
+            largest_gains = (1 + phase.momentum) / (learning_rate * phase.exaggeration * stiffness)
         for step in range(1, phase.steps + 1):
             gradient = gradient_at(points, phase.exaggeration)
-            _step(points, update, gains, gradient, phase.momentum, learning_rate)
+            _step(points, update, gains, largest_gains, learning_rate * gradient, phase.momentum)
             if step % _CHECK_EVERY == 0:
                 workers.progress(_STAGE, done + step, _TOTAL_STEPS)
                 if phase.exaggeration > 1 and np.linalg.norm(gains * gradient) < _VANISHED_GRADIENT:
