@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,14 +18,18 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from benchmarks.inputs import RARE_CLASS, SyntheticSweep, make_sweep
 from unispace import rank
+from unispace.base.arrays import Array
 from unispace.base.workers import Workers
 from unispace.scoring.geometry import Geometry
 from unispace.space import layout, limits
 from unispace.space.builder import SpaceBuilder
+from unispace.space.objective import PlanarObjective
 from unispace.space.settings import SpaceSettings
 
 Measurement = dict[str, Any]
@@ -46,17 +51,20 @@ def _as_runs(sweep: SyntheticSweep) -> dict[str, Any]:
 
 
 def _load_kernels() -> None:
-    rank(_as_runs(make_sweep(300, 3, 8)), compare=True)
+    rank(_as_runs(make_sweep(300, 3, 8)), approach="unified")
 
 
-def unified(size: tuple[int, int, int], threads: int, rare_share: float = 0.0) -> Measurement:
-    sweep, stages, last = make_sweep(*size, rare_share), {}, [0.0]
-    _load_kernels()
+def _peak_gb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def unified(sweep: SyntheticSweep, threads: int) -> Measurement:
+    stages: dict[str, float] = {}
+    last = time.perf_counter()
 
     def clock(stage: str, done: int, total: int) -> None:
-        now = time.perf_counter()
-        stages[stage] = stages.get(stage, 0) + now - (last[0] or now)
-        last[0] = now
+        nonlocal last
+        stages[stage], last = stages.get(stage, 0) + time.perf_counter() - last, time.perf_counter()
 
     def work() -> Measurement:
         ranking = rank(_as_runs(sweep), approach="unified", n_jobs=threads, progress=clock)
@@ -65,22 +73,43 @@ def unified(size: tuple[int, int, int], threads: int, rare_share: float = 0.0) -
         details = {"kl": ranking.settings["kl_divergence"], "kept": ranking.settings["fused_share_kept"]}
         return scores | details | {"weights": weights, "stages": stages, "points": ranking.embedding}
 
-    result = timed(work)
+    return timed(work) | {"peak_gb": _peak_gb()}
+
+
+def median_unified(size: tuple[int, int, int], repeats: int, threads: int) -> Measurement:
+    sweep = make_sweep(*size)
+    _load_kernels()
+    results = sorted((unified(sweep, threads) for _ in range(repeats)), key=lambda result: result["seconds"])
+    return results[repeats // 2] | {"points": None}
+
+
+def _step_seconds(points: Array, threads: int) -> dict[str, float]:
+    """The repulsion of a finished layout, by our tree and by both of openTSNE's methods."""
+    from openTSNE.tsne import kl_divergence_bh, kl_divergence_fft
+
+    no_attraction = sparse.csr_matrix(sparse.eye(len(points)))
+    grid = {"n_interpolation_points": 3, "min_num_intervals": 50, "ints_in_interval": 1}
+    options = {"dof": 1, "bh_params": {"theta": 0.5}, "fft_params": grid, "n_jobs": threads}
+    with Workers(threads) as workers:
+        steps = {
+            "unispace": partial(PlanarObjective(no_attraction, workers).gradient, points),
+            "openTSNE fft": partial(kl_divergence_fft, points, no_attraction, **options),
+            "openTSNE bh": partial(kl_divergence_bh, points, no_attraction, **options),
+        }
+        return {name: min(timeit.repeat(step, number=1, repeat=_REPEATS)) for name, step in steps.items()}
+
+
+def at_scale(n: int, threads: int, prune: bool = True) -> Measurement:
+    if not prune:
+        limits.PRUNE_ABOVE = n
+    sweep = make_sweep(n, 20, 32, _RARE_SHARE)
+    _load_kernels()
+    result = unified(sweep, threads)
     points = result.pop("points")
-    if rare_share:
-        from sklearn.neighbors import NearestNeighbors
-
-        rare = points[sweep.truth == RARE_CLASS]
-        nearest = NearestNeighbors(n_neighbors=len(rare)).fit(points).kneighbors(rare, return_distance=False)
-        result["rare_purity"] = float(np.mean(sweep.truth[nearest] == RARE_CLASS))
-    return result
-
-
-def without_shortcuts(size: tuple[int, int, int], threads: int) -> Measurement:
-    """No pruning and no interpolation, however many samples there are."""
-    layout.INTERPOLATE_ABOVE = limits.PRUNE_ABOVE = sys.maxsize
-    limits.largest_n = lambda settings: sys.maxsize
-    return unified(size, threads, _RARE_SHARE)
+    rare = points[sweep.truth == RARE_CLASS]
+    nearest = cdist(rare, points).argsort(axis=1)[:, : len(rare)]
+    purity = float(np.mean(sweep.truth[nearest] == RARE_CLASS))
+    return result | {"rare_purity": purity, "step_seconds": _step_seconds(points, threads)}
 
 
 def baseline(name: str, size: tuple[int, int, int], threads: int) -> Measurement:
@@ -154,21 +183,20 @@ def machine(threads: int) -> Measurement:
 
 CONTENDERS: dict[str, Callable[[int], Measurement]] = {
     "machine": machine,
-    "small": partial(unified, SMALL),
+    "small": partial(median_unified, SMALL, _REPEATS),
     "small_dense": partial(baseline, "dense", SMALL),
-    "large": partial(unified, LARGE),
+    "large": partial(median_unified, LARGE, 1),
     "large_off_the_shelf": partial(baseline, "off_the_shelf", LARGE),
     "all_spaces": all_spaces,
     "all_spaces_loop": all_spaces_loop,
     "wide": partial(wide_layout, True),
     "wide_sklearn": partial(wide_layout, False),
     "command": command,
-    **{f"scale_{n}": partial(unified, (n, 20, 32), rare_share=_RARE_SHARE) for n in (10_000, 40_000, 100_000)},
-    "scale_40000_without_shortcuts": partial(without_shortcuts, (40_000, 20, 32)),
+    **{f"scale_{n}": partial(at_scale, n) for n in (10_000, 25_000, 100_000)},
+    "scale_25000_unpruned": partial(at_scale, 25_000, prune=False),
 }
 
 if __name__ == "__main__":
     with threadpool_limits(int(sys.argv[2])):
         measurement = CONTENDERS[sys.argv[1]](int(sys.argv[2]))
-    peak_bytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps(measurement | {"peak_gb": peak_bytes / 1e9}, default=float))
+    print(json.dumps({"peak_gb": _peak_gb()} | measurement, default=float))

@@ -99,7 +99,7 @@ def _descend(gradient_at: Callable[[Array, float], Array], points: Array, stiffn
     for phase in _SCHEDULE:
         update, gains = np.zeros_like(points), np.ones_like(points)
         with np.errstate(divide="ignore"):
-            largest_gains = (1 + phase.momentum) / (learning_rate * phase.exaggeration * stiffness)
+            largest_gains = 1 / (learning_rate * phase.exaggeration * stiffness)  # about half of what is stable
         for step in range(1, phase.steps + 1):
             gradient = gradient_at(points, phase.exaggeration)
             _step(points, update, gains, largest_gains, learning_rate * gradient, phase.momentum)
