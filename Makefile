@@ -3,7 +3,7 @@ THREADS ?= 2
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-rendering test-install lint bench schema lock
+.PHONY: demo test test-rendering test-install lint bench bench-quality schema lock
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all
@@ -27,6 +27,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed --threads $(THREADS) $(JOBS)
+
+# SWEEPS is a folder with runs/DATASET-NAME/ for each sweep, and truth/DATASET.npy.
+bench-quality: $(READY)
+	$(BIN)/python -m benchmarks.quality "$(SWEEPS)" $(OPTIONS)
 
 schema: $(READY)
 	$(BIN)/python -c 'import json; from unispace.study.config import Config; print(json.dumps(Config.model_json_schema(), indent=2))' > workflow/schemas/config.schema.json

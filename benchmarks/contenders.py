@@ -26,10 +26,12 @@ from benchmarks.inputs import RARE_CLASS, SyntheticSweep, make_sweep
 from unispace import rank
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
+from unispace.runs.loading import SweepLoader
 from unispace.scoring.geometry import Geometry
+from unispace.scoring.ranking import Request, rank_sweep
 from unispace.space import layout, limits
 from unispace.space.builder import SpaceBuilder
-from unispace.space.objective import PlanarObjective
+from unispace.space.objective import PairObjective, PlanarObjective
 from unispace.space.settings import SpaceSettings
 
 Measurement = dict[str, Any]
@@ -74,6 +76,14 @@ def unified(sweep: SyntheticSweep, threads: int) -> Measurement:
         return scores | details | {"weights": weights, "stages": stages, "points": ranking.embedding}
 
     return timed(work) | {"peak_gb": _peak_gb()}
+
+
+def plain_command(size: tuple[int, int, int], threads: int) -> Measurement:
+    """All that `unispace rank` does by default, once its input is read."""
+    sweep = make_sweep(*size, _RARE_SHARE if size[0] > LARGE[0] else 0)
+    with tempfile.TemporaryDirectory() as folder:
+        rank(_as_runs(make_sweep(300, 3, 8)), out=folder)
+        return timed(lambda: {"verdict": rank(_as_runs(sweep), out=folder, n_jobs=threads).verdict})
 
 
 def median_unified(size: tuple[int, int, int], repeats: int, threads: int) -> Measurement:
@@ -136,24 +146,33 @@ def all_spaces_loop(threads: int) -> Measurement:
     return result | {"pairs": pairs, "seconds": result["seconds"] * n_runs**2 / len(pairs)}
 
 
-def wide_layout(ours: bool, threads: int) -> Measurement:
-    """Both sides lay out the same affinities, with scikit-learn's gradient so that they can be compared."""
-    from benchmarks import baselines
+def wide_layout(threads: int) -> Measurement:
+    """With scikit-learn's gradient, so that its objective can check our finished layout.
 
-    sweep, settings = make_sweep(*SMALL), SpaceSettings(dimension=128, gradient="sklearn")
+    Its steps all do the same work, so it is charged 1,000 times its fastest step at the start or at the end.
+    """
+    from scipy.spatial.distance import squareform
+    from sklearn.manifold._t_sne import _kl_divergence
+
+    sweep, settings, n = make_sweep(*SMALL), SpaceSettings(dimension=128, gradient="sklearn"), SMALL[0]
     with Workers(threads) as workers:
         SpaceBuilder(make_sweep(100, 3, 8).embeddings, workers, lambda note: None).build(settings)
         affinities = SpaceBuilder(sweep.embeddings, workers, lambda note: None).build(SpaceSettings()).affinities
-        if ours:
-            result = timed(lambda: {"layout": layout.lay_out(affinities, settings, workers)[:2]})
-    if not ours:
-        result = timed(lambda: {"layout": baselines.exact_tsne(affinities.toarray().astype(float), 128)})
-    points, divergence = result.pop("layout")
-    return result | {"kl": divergence} | baselines.three_indices(points, sweep.partitions)
+        ours = timed(lambda: {"layout": layout.lay_out(affinities, settings, workers)}) | {"peak_gb": _peak_gb()}
+        points, divergence, _ = ours.pop("layout")
+        gradient = PairObjective(affinities, settings, workers).gradient(points / 2)
+    given = squareform(affinities.toarray().astype(float))
+    objective = partial(_kl_divergence, P=given, degrees_of_freedom=127, n_samples=n, n_components=128)
+    steps = [partial(objective, scale * points.ravel(), compute_error=False) for scale in (1e-4, 1)]
+    seconds = 1000 * min(min(timeit.repeat(step, number=1, repeat=_REPEATS)) for step in steps)
+    expected = objective(points.ravel() / 2)[1]  # away from the optimum, where the gradient is not mere rounding
+    error = np.linalg.norm(gradient.ravel() - expected) / np.linalg.norm(expected)
+    other = {"seconds": seconds, "peak_gb": _peak_gb(), "kl": objective(points.ravel())[0]}
+    return ours | {"kl": divergence, "gradient_error": error, "sklearn": other}
 
 
 def command(threads: int) -> Measurement:
-    """Medians of alternating calls: the whole process, and the library call for the unified space alone."""
+    """Medians of alternating calls: the whole process, the same scores from arrays, and the unified approach alone."""
     sweep = make_sweep(*SMALL)
     _load_kernels()
     with tempfile.TemporaryDirectory() as folder:
@@ -165,12 +184,23 @@ def command(threads: int) -> Measurement:
             run = partial(subprocess.run, arguments, check=True, capture_output=True, env=os.environ | environment)
             return timed(lambda: {"process": run()})["seconds"]
 
-        def bare() -> float:
-            return timed(lambda: {"ranking": rank(_as_runs(sweep), approach="unified", n_jobs=threads)})["seconds"]
+        def library(**options: Any) -> float:
+            return timed(lambda: {"ranking": rank(_as_runs(sweep), n_jobs=threads, **options)})["seconds"]
 
-        times = [(seconds(call), bare(), seconds([*call[:4], "--help"])) for _ in range(_REPEATS)]
+        def bare() -> float:
+            settings, workers = SpaceSettings(), Workers(threads)
+            request = Request("combined", "silhouette", ["coupled", "all", "unified", "anmi"], assess=True)
+            with workers:
+                return timed(
+                    lambda: {"ranking": rank_sweep(SweepLoader().load(_as_runs(sweep)), request, settings, workers)}
+                )["seconds"]
+
+        times = [
+            (seconds(call), bare(), library(approach="unified"), seconds([*call[:4], "--help"]))
+            for _ in range(_REPEATS)
+        ]
         first_call = seconds(call, NUMBA_CACHE_DIR=f"{folder}/.empty")
-    medians = dict(zip(("seconds", "bare", "help"), map(median, zip(*times, strict=True)), strict=True))
+    medians = dict(zip(("seconds", "bare", "unified", "help"), map(median, zip(*times, strict=True)), strict=True))
     return medians | {"first_call": first_call}
 
 
@@ -189,9 +219,10 @@ CONTENDERS: dict[str, Callable[[int], Measurement]] = {
     "large_off_the_shelf": partial(baseline, "off_the_shelf", LARGE),
     "all_spaces": all_spaces,
     "all_spaces_loop": all_spaces_loop,
-    "wide": partial(wide_layout, True),
-    "wide_sklearn": partial(wide_layout, False),
+    "wide": wide_layout,
     "command": command,
+    "plain_10000": partial(plain_command, LARGE),
+    "plain_100000": partial(plain_command, (100_000, 20, 32)),
     **{f"scale_{n}": partial(at_scale, n) for n in (10_000, 25_000, 100_000)},
     "scale_25000_unpruned": partial(at_scale, 25_000, prune=False),
 }

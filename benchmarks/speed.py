@@ -96,19 +96,30 @@ def scale(measure: Measure) -> Iterator[str]:
 
 def wide(measure: Measure) -> Iterator[str]:
     """Layout in 128 dimensions, n = 2,000"""
-    yield _race(measure("wide"), measure("wide_sklearn"), "scikit-learn's exact t-SNE", 5)
-    yield _agreement(measure("wide"), measure("wide_sklearn"))
+    ours, other = measure("wide"), measure("wide")["sklearn"]
+    yield _race(ours, other, "scikit-learn's exact t-SNE (from 10 steps)", 5)
+    yield f"KL divergence {ours['kl']:.5f}, by scikit-learn {other['kl']:.5f}; gradients within {ours['gradient_error']:.0e}"
 
 
 def command(measure: Measure) -> Iterator[str]:
     """The whole `unispace rank` process, n = 2,000, M = 10, d = 160"""
     times = measure("command")
     extra = times["seconds"] - times["bare"]
-    yield f"{times['seconds']:.2f} s, which is {extra:.2f} s above the bare computation (target 1.5: {_verdict(extra <= 1.5)})"
+    yield f"{times['seconds']:.2f} s: {extra:.2f} s above the bare computation (target 1.5: {_verdict(extra <= 1.5)})"
+    yield f"the unified approach alone takes {times['unified']:.2f} s"
     yield f"first call, compiling the kernels: {times['first_call']:.0f} s; --help: {times['help']:.2f} s"
 
 
-JOBS = {job.__name__: job for job in (small, large, all_spaces, scale, wide, command)}
+def plain(measure: Measure) -> Iterator[str]:
+    """The default ranking with its intervals, verdict and report, against the unified approach alone"""
+    for n, alone in ((10_000, "large"), (100_000, "scale_100000")):
+        whole = measure(f"plain_{n}")
+        ratio = whole["seconds"] / measure(alone)["seconds"]
+        cost = f"{whole['seconds']:.0f} s, {whole['peak_gb']:.2f} GB"
+        yield f"n = {n:,}: {cost}: {ratio:.2f} times (target 3: {_verdict(ratio <= 3)})"
+
+
+JOBS = {job.__name__: job for job in (small, large, all_spaces, scale, wide, command, plain)}
 
 
 def main() -> None:

@@ -5,8 +5,10 @@ channels:
 dependencies:
   - python =3.11
   - anndata >=0.11
+  - diptest >=0.8
   - filelock >=3.13
   - h5py >=3.11
+  - hdbscan >=0.8.40
   - jinja2 >=3.1
   - matplotlib-base >=3.9
   - numba >=0.61

@@ -15,7 +15,7 @@ from unispace.runs.loading import SweepLoader
 from unispace.runs.sweep import Sweep
 from unispace.scoring.approaches import APPROACHES, BEST_APPROACH
 from unispace.scoring.indices import INDICES
-from unispace.scoring.ranking import Ranking, rank_sweep, require_rankable
+from unispace.scoring.ranking import Ranking, Request, rank_sweep, require_rankable
 from unispace.space.limits import MIN_SAMPLES
 from unispace.space.settings import SpaceSettings, as_seed
 
@@ -27,12 +27,13 @@ def rank(
     runs: Any,
     *,
     approach: str = "auto",
-    index: str = "silhouette",
+    index: str | None = None,
     truth: Any = None,
     raw: Any = None,
     out: str | os.PathLike[str] | None = None,
     perplexity: float = 30.0,
     dimension: int = 2,
+    metric: str = "euclidean",
     method: str = "auto",
     gradient: str = "true",
     degrees_of_freedom: float | None = None,
@@ -42,6 +43,7 @@ def rank(
     dataset: str | None = None,
     common_samples: bool = False,
     compare: bool | None = None,
+    assess: bool | None = None,
     progress: Progress | None = None,
 ) -> Ranking:
     """Rank clustering runs of the same samples, without labels.
@@ -50,17 +52,19 @@ def rank(
     ----------
     runs : mapping, path, list of paths, or AnnData
         `{name: (embedding, labels)}` of arrays, DataFrames or tensors, or what `unispace rank` takes.
-    approach : "auto", "unified", "all", "coupled" or "raw"
-        Where partitions are scored. The result's `settings` names what "auto" stood for.
+    approach : "auto", "combined", "unified", "all", "coupled", "raw", "ace" or "anmi"
+        "auto" is "combined", or "unified" if an index is given. The result's `settings` names it.
     index : "silhouette", "calinski_harabasz", "davies_bouldin" or "silhouette_macro"
+        By default the silhouette. "combined" and "anmi" use none.
     truth : array or path, optional
         True labels. They add nmi, acc and ari to the table, and change no score.
     raw : array or path, optional
         The data that the runs were trained on, for the approach "raw".
     out : path, optional
         A folder for ranking.csv, scores.csv, summary.json, embedding.csv and report.html.
-    perplexity, dimension, method, gradient, degrees_of_freedom, random_state, n_jobs
-        As for `UnifiedEmbedding`, whose `n_components` is `dimension` here.
+    perplexity, dimension, metric, method, gradient, degrees_of_freedom, random_state, n_jobs
+        As for `UnifiedEmbedding`, whose `n_components` is `dimension` here. The metric also holds for
+        silhouettes in the runs' own spaces.
     pair : "OBSM_KEY:OBS_COLUMN", or a list of them
         The runs inside AnnData. `*` and `?` are wildcards.
     dataset : str, optional
@@ -68,29 +72,37 @@ def rank(
     common_samples : bool
         Keep the samples whose ids are in every run, instead of refusing runs that differ.
     compare : bool, optional
-        Score the other approaches too. By default that is done for a report of up to 5,000 samples.
+        Score every other approach too. By default a report gets those that cost little.
+    assess : bool, optional
+        Find the rank intervals and the verdict. By default that is done for "combined", and for a report.
     progress : callable, optional
         Called with a stage's name, the steps done and the steps in all.
 
     Returns
     -------
-    An object with `best`, `table`, `scores`, `embedding`, `ids`, `settings` and `notes`.
+    An object with `best`, `close_to_best`, `verdict`, `reasons`, `table`,
+    `scores`, `embedding`, `ids`, `settings` and `notes`.
     Each note is also issued as a `UnispaceWarning`. Input that cannot be used raises `InputError`.
     """
     require_choice("the approach", approach, ["auto", *APPROACHES])
+    if approach == "auto":
+        approach = BEST_APPROACH if index is None else "unified"
+    index = "silhouette" if index is None else index
     require_choice("the index", index, INDICES)
-    approach = BEST_APPROACH if approach == "auto" else approach
     if approach == "raw" and raw is None:
         raise InputError("the approach 'raw' needs the input data; give it with --raw (raw= in Python)")
-    settings = SpaceSettings(perplexity, dimension, method, gradient, degrees_of_freedom, as_seed(random_state))
+    settings = SpaceSettings(perplexity, dimension, method, gradient, degrees_of_freedom, as_seed(random_state), metric)
     workers = Workers(n_jobs, progress or no_progress)
     pairs = [pair] if isinstance(pair, str) else pair
     sweep = SweepLoader(pairs, dataset, common_samples, workers.progress).load(runs, truth, raw)
     require_rankable(sweep)
     if out is not None:
         require_safe_target(Path(out), sweep)
+    if assess is None:
+        assess = out is not None or approach == BEST_APPROACH
+    request = Request(approach, index, _also_scored(sweep, out is not None, compare), assess)
     with workers:
-        ranking = rank_sweep(sweep, approach, index, _also_scored(sweep, out is not None, compare), settings, workers)
+        ranking = rank_sweep(sweep, request, settings, workers)
     if out is not None:
         write_ranking(Path(out), ranking, sweep)
     for note in ranking.notes:
@@ -99,11 +111,11 @@ def rank(
 
 
 def _also_scored(sweep: Sweep, reporting: bool, compare: bool | None) -> set[str]:
-    if compare is None:
-        compare = reporting and sweep.n_samples <= _COMPARE_UP_TO
     approaches = set(APPROACHES) if compare else {"unified", "raw"} if reporting else set()
+    if reporting and compare is None:
+        approaches |= {"anmi", "combined"} | ({"coupled", "all"} if sweep.n_samples <= _COMPARE_UP_TO else set())
     if sweep.raw is None:
         approaches.discard("raw")
     if sweep.n_samples < MIN_SAMPLES:
-        approaches.discard("unified")
+        approaches -= {"unified", "combined"}
     return approaches

@@ -49,11 +49,13 @@ def test_a_folder_of_runs_gives_every_output(tmp_path):
     ]
     assert ranking["run"].tolist() == ["'=1+1", *list(renamed)[1:], "flat"]
     scores = pd.read_csv(out / "scores.csv")
-    assert (list(scores), len(scores)) == (["run", "approach", "index", "score"], 4 * 3 * 3)
+    assert (list(scores), len(scores)) == (["run", "approach", "index", "score"], 4 * (3 * 3 + 2))
     assert pd.read_csv(out / "embedding.csv", index_col="id").shape == (90, 3)
     summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
     assert (summary["format_version"], summary["best"]) == (1, "=1+1")
     assert [summary["settings"][key] for key in ("seed", "dimension", "perplexity")] == [3, 3, 89 / 3]
+    assert f"Verdict on the sweep: {summary['verdict']}" in result.stdout
+    assert ranking["win_share"].sum() == pytest.approx(1)
     file = folder / "flat.npz"
     assert summary["input_checksums"][str(file)] == f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()}"
     assert "<b>" not in (out / "report.html").read_text(encoding="utf-8")

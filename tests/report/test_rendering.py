@@ -51,7 +51,7 @@ def test_a_table_compiles_alone_and_inside_a_document(tmp_path):
     (tmp_path / "table.tex").write_text(to_latex(fixtures.table_two()), encoding="utf-8")
     compile_latex(tmp_path / "table.tex")
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[landscape,margin=1cm]{geometry}\usepackage{booktabs,caption,longtable}"
+        r"\documentclass{article}\usepackage[landscape,margin=1cm]{geometry}\usepackage{booktabs,longtable}"
         r"\begin{document}\input{table}\input{table}\typeout{both were set}\end{document}"
     )
     compile_latex(tmp_path / "paper.tex")
@@ -65,7 +65,7 @@ def test_an_experiments_tables_compile_and_its_page_shows_everything(tmp_path, o
     for table in tables:
         compile_latex(table)
     page = open_page(tmp_path / "results/custom/report.html")
-    assert page.locator("[id^=table_]").count() == len(tables) == 13
+    assert page.locator("[id^=table_]").count() == len(tables) == 17
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 3
 
 
@@ -92,7 +92,8 @@ def test_the_ranking_page_sorts_recolours_and_keeps_names_inert(tmp_path, open_p
     assert drawing(page) == best
     assert [page.locator(f"#{chart} .run").count() for chart in ("weights", "settings", "truth")] == [5, 5, 5]
     assert "all rows of the embedding are equal" in page.text_content("main")
-    assert "perplexity 29.7" in page.text_content("#methods")
+    assert "Verdict on the sweep" in page.text_content("#verdict")
+    assert "(perplexity 20)" in page.text_content("#methods")
 
 
 def test_the_ranking_page_stays_small_at_100000_samples_and_100_runs(tmp_path, open_page):

@@ -26,7 +26,7 @@ def test_each_approach_scores_in_its_own_space(index):
     measure = getattr(metrics, f"{index}_score")
     runs = RUNS | {"r4": (RUNS["r0"][0], np.arange(90) % 2)}
     embeddings = [embedding.astype(float) for embedding, _ in runs.values()]
-    unified = quiet_rank(runs).embedding
+    unified = quiet_rank(runs, approach="unified").embedding
     for approach, spaces_of in {
         "raw": lambda own: [RAW.reshape(90, -1)],
         "coupled": lambda own: [own.astype(float)],
@@ -45,8 +45,9 @@ def test_the_table_and_the_estimator_agree(clean):
     space = UnifiedEmbedding(perplexity=89 / 3).fit([embedding for embedding, _ in RUNS.values()])
     assert list(clean.table)[:7] == ["rank", "run", "score", "n_clusters", "weight", "status", "reason"]
     assert clean.table["run"].tolist() == ORDER
-    np.testing.assert_array_equal(quiet_rank(RUNS, approach="unified").embedding, space.embedding_)
-    np.testing.assert_array_equal(clean.table["weight"], space.weights_)
+    unified = quiet_rank(RUNS, approach="unified")
+    np.testing.assert_array_equal(unified.embedding, space.embedding_)
+    np.testing.assert_array_equal(unified.table["weight"], space.weights_)
 
 
 def test_true_labels_judge_but_change_no_score(clean):
@@ -86,13 +87,13 @@ def test_an_unusable_run_is_listed_and_changes_nothing_else(clean, embedding, la
     "change",
     [lambda z: z.astype(float) * 1e-9, lambda z: z.astype(float) + 1e9, lambda z: z.astype(float) * 1e200, np.float16],
 )
-@pytest.mark.parametrize("approach", ["unified", "all"])
+@pytest.mark.parametrize("approach", ["combined", "unified", "all"])
 def test_scale_offset_and_precision_keep_the_order(change, approach):
     runs = {name: (change(embedding), labels) for name, (embedding, labels) in RUNS.items()}
     assert quiet_rank(runs, approach=approach).table["run"].tolist() == ORDER
 
 
-@pytest.mark.parametrize("index", ["silhouette", "calinski_harabasz", "davies_bouldin"])
+@pytest.mark.parametrize("index", [None, "silhouette", "calinski_harabasz", "davies_bouldin"])
 def test_discarding_hard_samples_as_noise_does_not_win(index):
     embedding = RUNS["r0"][0]
     hard = metrics.silhouette_samples(embedding, TRUTH).argsort()[:18]
@@ -116,7 +117,7 @@ def test_one_shared_embedding_works_and_equal_partitions_tie():
 def test_four_distinct_rows_give_finite_scores_and_warnings():
     cells = np.arange(200) % 4
     runs = {name: (scale * np.eye(4)[cells], cells % k) for name, scale, k in (("two", 1, 2), ("four", 2, 4))}
-    ranking = quiet_rank(runs)
+    ranking = quiet_rank(runs, compare=True)
     assert ranking.best == "four"
     assert np.isfinite(ranking.embedding).all()
     assert np.isfinite(ranking.table["score"]).all()

@@ -29,7 +29,7 @@ def test_the_demo_covers_both_trainers_both_tasks_and_every_table():
         f"digits/{method}/{task}": 8 for method in ("jule", "depict") for task in ("hyperparameters", "n_clusters")
     }
     numbers = [table.number for table in catalogue.correlation_tables(plan.outline)]
-    assert numbers == ["1", "2", *(f"A{number}" for number in range(2, 12))]
+    assert numbers == ["1", "2", *(f"A{number}" for number in range(2, 12)), "B1", "B2", "B3", "B4"]
 
 
 def test_runs_that_differ_after_pretraining_share_it():

@@ -43,7 +43,7 @@ def test_existing_runs_without_labels_give_rankings_and_the_chosen_k(tmp_path):
     snakemake(tmp_path)
     results = tmp_path / "results/mine"
     assert set(pd.read_csv(results / "choices.csv").query("`index` == 'silhouette'")["chosen_clusters"]) == {3}
-    assert len(pd.read_csv(results / "rankings.csv")) == 4 * 4 * 3
+    assert len(pd.read_csv(results / "rankings.csv")) == 4 * (5 * 3 + 2)
     assert {file.stem for file in (results / "tables").iterdir()} == {"table_A1"}
     assert (results / "figures/optimal_k_earlier.png").is_file()
     assert "no run could be scored" in (results / "report.html").read_text(encoding="utf-8")

@@ -64,7 +64,7 @@ rule lay_out_candidates:
     log:
         f"{RESULTS}/logs/lay_out_candidates/{{sweep}}.log",
     params:
-        task=sweep_task(perplexity=PLAN.config.scoring.perplexity),
+        task=sweep_task(perplexity=PLAN.config.scoring.perplexity, metric=PLAN.config.scoring.metric),
         code=code_digest("lay_out_candidates"),
     threads: 4
     resources:

@@ -13,7 +13,7 @@ _BAD_INPUT, _FAILURE = 2, 1
 
 
 def command(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUNS...", help="Folders, files or manifests.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUNS", help="Folders, files or manifests.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables and report.html go.")] = Path("unispace-results"),
     truth: Annotated[
         str | None,
@@ -24,13 +24,19 @@ def command(
         str,
         Option(
             metavar="NAME",
-            help="Where partitions are scored: unified (one space fused from all runs), all (every run's "
-            "space), coupled (its own) or raw. auto is the best one measured.",
+            help="combined (our own score, the best measured), unified (one space fused from all runs), all "
+            "(every run's space), coupled (its own), raw, ace or anmi. auto is combined, or unified with --index.",
         ),
     ] = "auto",
     index: Annotated[
-        str, Option(metavar="NAME", help="silhouette, calinski_harabasz, davies_bouldin or silhouette_macro.")
-    ] = "silhouette",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="silhouette (the default), calinski_harabasz, davies_bouldin or silhouette_macro. "
+            "combined and anmi use none.",
+        ),
+    ] = None,
+    metric: Annotated[str, Option(metavar="NAME", help="euclidean or cosine, within the runs' spaces.")] = "euclidean",
     pair: Annotated[
         list[str] | None,
         Option(metavar="OBSM_KEY:OBS_COLUMN", help="A run inside AnnData. Repeatable; * and ? are wildcards."),
@@ -45,11 +51,12 @@ def command(
     compare: Annotated[
         bool | None,
         Option(
-            help="Score the other approaches too, for the report. [default: up to 5,000 samples]",
+            help="Score every other approach too. [default: those that cost little]",
             show_default=False,
         ),
     ] = None,
-    perplexity: Annotated[float, Option(metavar="P", help="Effective number of neighbours.")] = 30,
+    assess: Annotated[bool, Option(help="Find the rank intervals and the verdict.")] = True,
+    perplexity: Annotated[float, Option(metavar="P", help="Effective number of neighbours in the unified space.")] = 30,
     dimension: Annotated[int, Option(metavar="D", help="Of the unified space, from 1 to 128.")] = 2,
     method: Annotated[str, Option(metavar="NAME", help="auto, or exact for all pairs as in the paper.")] = "auto",
     gradient: Annotated[str, Option(metavar="NAME", help="true or sklearn. They differ above 2 dimensions.")] = "true",
@@ -98,6 +105,8 @@ def command(
                 dataset=dataset,
                 common_samples=common_samples,
                 compare=compare,
+                assess=assess,
+                metric=metric,
                 progress=progress,
             )
     except (InputError, OSError, MemoryError) as error:

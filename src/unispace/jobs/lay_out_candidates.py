@@ -18,7 +18,10 @@ def run(task: dict[str, Any], job: Job) -> None:
     sweep = load_sweep(SweepPlan(**task["sweep"]), Path(task["truth"]), None)
     settings = SpaceSettings(perplexity=task["perplexity"], seed=task["seed"])
     with Workers(job.threads) as workers:
-        points = [SpaceBuilder([run.embedding], workers, print).build(settings).layout.points for run in sweep.usable]
+        points = [
+            SpaceBuilder([run.embedding], workers, print, task["metric"]).build(settings).layout.points
+            for run in sweep.usable
+        ]
     classes = [run.labels if sweep.truth is None else sweep.truth for run in sweep.usable]
     with atomic_path(job.out) as scratch:
         np.savez_compressed(scratch, runs=[run.name for run in sweep.usable], points=points, classes=classes)

@@ -21,7 +21,7 @@ def _panel(sweep: SweepName, outline: Outline, folder: Path) -> SpacePanel:
         projection = f"\n(2 principal components of {points.shape[1]})" if points.shape[1] > 2 else ""
         if "truth" in space:
             return SpacePanel(f"{title}, by true class{projection}", points, space["truth"])
-        best = of_sweep(leading(read_results(folder / "choices.csv"), outline.scoring), sweep)["run"].iloc[0]
+        best = of_sweep(leading(read_results(folder / "choices.csv")), sweep)["run"].iloc[0]
         clusters = space["partitions"][space["runs"].tolist().index(best)]
     return SpacePanel(f"{title}, by the chosen run's clusters{projection}", points, clusters)
 

@@ -23,7 +23,8 @@ def run(task: dict[str, Any], job: Job) -> None:
         result = score_sweep(plan, sweep, scoring, task["seed"], workers)
     write_csv(job.out / "runs.csv", run_table(plan, sweep, result.weights))
     write_csv(job.out / "scores.csv", result.scores)
-    write_text(job.out / "notes.json", json.dumps(result.notes, indent=2) + "\n")
+    remarks = {"verdict": result.verdict.level, "reasons": result.verdict.reasons, "notes": result.notes}
+    write_text(job.out / "notes.json", json.dumps(remarks, indent=2) + "\n")
     arrays: dict[str, Any] = {"points": result.points, "runs": [run.name for run in sweep.usable]}
     arrays["partitions"] = np.array([run.labels for run in sweep.usable], dtype=np.int32)
     if sweep.truth is not None:

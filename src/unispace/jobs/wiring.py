@@ -10,7 +10,13 @@ from unispace.base.files import checksum
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SWEEP = ("runs/**/*.py", "space/*.py", "study/sweep_loading.py")
-_SUMMARY = ("base/csv_files.py", "study/results.py", "study/variants.py", "scoring/indices.py")
+_SUMMARY = (
+    "base/csv_files.py",
+    "study/results.py",
+    "study/variants.py",
+    "scoring/indices.py",
+    "scoring/approaches/__init__.py",
+)
 _TABLES = (*_SUMMARY, "study/catalogue.py", "study/tables.py", "report/typesetting.py")
 _FIGURES = (*_SUMMARY, "study/catalogue.py", "report/figures.py", "report/scatter.py")
 

@@ -8,8 +8,8 @@ from unispace.runs.sweep import Sweep
 
 _PAPER = '"Towards Accurate Validation in Deep Clustering through Unified Embedding Learning"'
 _INDEX_PHRASES = {
-    "silhouette": "mean silhouette (Euclidean; higher is better)",
-    "silhouette_macro": "silhouette, averaged within and then over clusters (Euclidean; higher is better)",
+    "silhouette": "mean silhouette (higher is better)",
+    "silhouette_macro": "silhouette, averaged within and then over clusters (higher is better)",
     "calinski_harabasz": "Calinski-Harabasz index (higher is better)",
     "davies_bouldin": "Davies-Bouldin index (lower is better)",
 }
@@ -18,6 +18,7 @@ _PLACES = {
     "coupled": "in its own run's embedding",
     "all": "averaged over the embeddings of all runs",
     "unified": "in this unified space",
+    "ace": "averaged over the embeddings that ACE (Wang and Ye, 2024) selects",
 }
 
 
@@ -45,6 +46,21 @@ def _space_sentences(settings: dict[str, Any]) -> list[str]:
     ]
 
 
+def _scoring_sentences(settings: dict[str, Any]) -> list[str]:
+    approach = settings["approach"]
+    if approach == "anmi":
+        return ["Each partition was scored by its mean normalised mutual information to the others."]
+    if approach == "combined":
+        return [
+            f"As in {_PAPER}, we fused the embeddings' nearest-neighbour similarities "
+            f"(perplexity {settings['combined_perplexity']:.3g}) into one graph.",
+            "Each partition was scored by its modularity on that graph with squared edge weights, times the square "
+            "root of its mean normalised mutual information to all partitions. Near-copies of a run shared one vote.",
+        ]
+    scored = f"Each partition was scored by its {_INDEX_PHRASES[settings['index']]} {_PLACES[approach]}."
+    return [*_space_sentences(settings), scored] if approach == "unified" else [scored]
+
+
 def methods_paragraph(settings: dict[str, Any], sweep: Sweep, best: str) -> str:
     n_left_out = len(sweep.runs) - len(sweep.usable)
     left_out = f", after excluding {n_left_out} that could not be scored" if n_left_out else ""
@@ -52,11 +68,10 @@ def methods_paragraph(settings: dict[str, Any], sweep: Sweep, best: str) -> str:
         f"We compared {len(sweep.usable)} clustering runs of {sweep.n_samples:,} samples "
         f"with unispace {__version__}{left_out}."
     ]
-    if settings["approach"] == "unified":
-        sentences += _space_sentences(settings)
-    sentences.append(
-        f"Each partition was scored by its {_INDEX_PHRASES[settings['index']]} {_PLACES[settings['approach']]}."
-    )
+    sentences += _scoring_sentences(settings)
+    if settings["approach"] != "anmi":
+        cosine = "Neighbours and silhouettes in the runs' own spaces used the cosine distance."
+        sentences.append(cosine if settings["metric"] == "cosine" else "Distances were Euclidean.")
     if any(NOISE in run.labels for run in sweep.usable):
         sentences.append("Samples that a run marked as noise were scored as one more cluster.")
     winner = next(run for run in sweep.usable if run.name == best)

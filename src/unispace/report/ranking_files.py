@@ -45,6 +45,9 @@ def _summary(ranking: Ranking, sweep: Sweep) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "best": ranking.best,
+        "close_to_best": ranking.close_to_best,
+        "verdict": ranking.verdict,
+        "reasons": ranking.reasons,
         "n_samples": sweep.n_samples,
         "ranked": ranking.table["run"][: len(sweep.usable)].tolist(),
         "left_out": [

@@ -13,9 +13,9 @@ from unispace.report.pages import render
 from unispace.report.scatter import matching_colours, sample_rows, to_plane
 from unispace.runs.agreement import EXTERNAL_MEASURES
 from unispace.runs.sweep import Sweep
-from unispace.scoring.approaches import APPROACHES
+from unispace.scoring.approaches import APPROACHES, scorer_title
 from unispace.scoring.correlation import spearman
-from unispace.scoring.indices import INDICES, oriented
+from unispace.scoring.indices import INDICES, NO_INDEX, higher_is_better, oriented
 from unispace.scoring.ranking import Ranking
 
 _MOST_POINTS = 20_000
@@ -76,9 +76,8 @@ def _scorers(ranking: Ranking) -> list[dict[str, Any]]:
     measures = [measure for measure in EXTERNAL_MEASURES if measure in ranked]
     return [
         {
-            "approach": APPROACHES[approach].title,
-            "index": INDICES[index].title if index else "",
-            "chosen": approach == ranking.settings["approach"] and index == ranking.settings["index"],
+            "title": scorer_title(approach, index),
+            "chosen": approach == ranking.settings["approach"] and index == (ranking.settings["index"] or NO_INDEX),
             "winner": values.idxmax(),
             "agreement": agreement[approach, index].tolist(),
             "truth": [spearman(values, ranked[measure][values.index]) for measure in measures],
@@ -91,7 +90,6 @@ def _scorers(ranking: Ranking) -> list[dict[str, Any]]:
 def ranking_page(ranking: Ranking, sweep: Sweep) -> str:
     rows = ranking.table.to_dict("records")
     ranked, settings = rows[: len(sweep.usable)], ranking.settings
-    index = INDICES[settings["index"]]
     plotted = [column for column in ("run", "score", "weight", "nmi") if column in ranking.table]
     return render(
         "ranking.html",
@@ -100,15 +98,20 @@ def ranking_page(ranking: Ranking, sweep: Sweep) -> str:
         tied=[row["run"] for row in ranked[1:] if row["rank"] == 1],
         notes=ranking.notes,
         settings=settings,
-        approach=APPROACHES[settings["approach"]].title,
-        index=index,
+        scorer=scorer_title(settings["approach"], settings["index"]),
+        higher_is_better=higher_is_better(settings["index"]),
+        close_to_best=ranking.close_to_best,
+        verdict=ranking.verdict,
+        reasons=ranking.reasons,
+        has_intervals=ranking.table["win_share"].notna().any(),
+        unscored=[APPROACHES[name].title for name in APPROACHES if name not in {"raw", *ranking.scores["approach"]}],
         n_samples=sweep.n_samples,
         has_truth=sweep.truth is not None,
         has_noise=any(row["noise_share"] > 0 for row in ranked),
         scorers=_scorers(ranking),
         methods=methods_paragraph(settings, sweep, ranking.best),
         data={
-            "score": index.title,
+            "score": (INDICES[settings["index"]] if settings["index"] else APPROACHES[settings["approach"]]).title,
             "runs": [{column: _plain(row[column]) for column in plotted} for row in ranked],
             "space": _space(ranking, sweep),
             "varying": _varying(ranking, sweep),

@@ -10,7 +10,6 @@ import pandas as pd
 from unispace.report.pages import render
 from unispace.report.typesetting import COUNT_LABEL
 from unispace.scoring.approaches import APPROACHES, BEST_APPROACH
-from unispace.scoring.indices import INDICES
 from unispace.study.catalogue import FigurePlan, correlation_tables, optimal_k_figures, space_figures
 from unispace.study.outline import TASK_TITLES, Outline, SweepName
 from unispace.study.results import leading, of_sweep, read_results
@@ -35,14 +34,13 @@ def _sweep(
         "labelled": sweep.dataset in outline.labelled,
         "ranked": of_sweep(ranked, sweep).to_dict("records"),
         "left_out": runs[runs["status"] != "ok"].to_dict("records"),
-        "notes": json.loads((folder / "sweeps" / sweep.folder / "notes.json").read_text(encoding="utf-8")),
+        **json.loads((folder / "sweeps" / sweep.folder / "notes.json").read_text(encoding="utf-8")),
     }
 
 
 def study_page(outline: Outline, folder: Path) -> str:
-    index = outline.scoring.leading_index
     runs, ranked = read_results(folder / "runs.csv"), read_results(folder / "rankings.csv")
-    ranked = leading(ranked, outline.scoring)
+    ranked = leading(ranked)
     tables = {table.name: table for table in all_tables(outline, folder)}
     topics: dict[str, list[Any]] = {}
     for plan in correlation_tables(outline):
@@ -50,7 +48,7 @@ def study_page(outline: Outline, folder: Path) -> str:
     return render(
         "study.html",
         experiment=outline.experiment,
-        scorer=f"{APPROACHES[BEST_APPROACH].title}, {INDICES[index].title}",
+        scorer=APPROACHES[BEST_APPROACH].title,
         sweeps=[_sweep(sweep, outline, folder, runs, ranked) for sweep in outline.sweeps],
         unlabelled=[title for name, title in outline.dataset_titles.items() if name not in outline.labelled],
         topics=topics,

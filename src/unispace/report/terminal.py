@@ -8,9 +8,10 @@ from pathlib import Path
 
 from unispace.base.workers import Progress
 from unispace.report.pages import number
-from unispace.scoring.approaches import APPROACHES
-from unispace.scoring.indices import INDICES
+from unispace.scoring.approaches import scorer_title
+from unispace.scoring.indices import higher_is_better
 from unispace.scoring.ranking import Ranking
+from unispace.scoring.verdict import SOUND
 
 _ROWS_SHOWN = 10
 _SECONDS_BETWEEN_LINES = 5
@@ -71,6 +72,9 @@ def _table_lines(ranking: Ranking) -> list[str]:
         "score": [number(score, 4) for score in rows["score"]],
         "clusters": [str(count) for count in rows["n_clusters"]],
     }
+    if rows["win_share"].notna().all():
+        columns["ranks"] = [f"{low}-{high}" for low, high in zip(rows["rank_low"], rows["rank_high"], strict=True)]
+        columns["wins"] = [f"{share:.0%}" for share in rows["win_share"]]
     if ranking.table["noise_share"].max() > 0:
         columns["noise"] = [f"{share:.1%}" for share in rows["noise_share"]]
     columns |= {name: [number(value) for value in rows[name]] for name in ("nmi", "acc", "ari") if name in rows}
@@ -82,16 +86,22 @@ def _table_lines(ranking: Ranking) -> list[str]:
 
 
 def print_ranking(ranking: Ranking, folder: Path) -> None:
-    table, index = ranking.table, INDICES[ranking.settings["index"]]
+    table, index = ranking.table, ranking.settings["index"]
     left_out = table[table["rank"].isna()]
     n_ranked = len(table) - len(left_out)
-    better = "higher" if index.higher_is_better else "lower"
-    lines = [f"{APPROACHES[ranking.settings['approach']].title}, {index.title} ({better} is better)", ""]
+    better = "higher" if higher_is_better(index) else "lower"
+    lines = [f"{scorer_title(ranking.settings['approach'], index)} ({better} is better)", ""]
     lines += _table_lines(ranking)
     if n_ranked > _ROWS_SHOWN:
         lines.append(f"... and {n_ranked - _ROWS_SHOWN} more in {_inert(folder / 'ranking.csv')}")
     n_tied = int((table["rank"] == 1).sum()) - 1
     lines += ["", f"Best run: {_inert(ranking.best)}" + (f" (tied with {n_tied} more)" if n_tied else "")]
+    if close := ranking.close_to_best:
+        more = f" and {len(close) - _ROWS_SHOWN} more" if len(close) > _ROWS_SHOWN else ""
+        lines.append(f"Cannot be told from it: {', '.join(map(_inert, close[:_ROWS_SHOWN]))}{more}")
+    if ranking.verdict:
+        lines.append(f"Verdict on the sweep: {ranking.verdict}")
+        lines += [f"  {reason}" for reason in ranking.reasons if ranking.verdict != SOUND]
     lines += [f"Left out: {_inert(row.run)}: {_inert(row.reason)}" for row in left_out.itertuples()]
     lines += [f"Note: {_inert(note)}" for note in ranking.notes]
     print(*lines, f"Report: {_inert(folder / 'report.html')}", sep="\n")

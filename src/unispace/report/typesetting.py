@@ -34,12 +34,12 @@ _LATEX_ACCENTS = {
 }
 _WIDE = 12
 
-_LATEX_START = r"""% Compiles on its own. With \input, the document needs the packages booktabs, caption and longtable.
+_LATEX_START = r"""% Compiles on its own. With \input, the document needs the packages booktabs and longtable.
 \makeatletter
 \ifx\@nodocument\relax\def\unispacefinish{}\else\def\unispacefinish{\end{document}}
 \documentclass{article}
 \usepackage[a4paper,margin=1.2cmLANDSCAPE]{geometry}
-\usepackage{booktabs,caption,longtable}
+\usepackage{booktabs,longtable}
 \pagestyle{empty}
 \begin{document}
 \fi
@@ -79,10 +79,10 @@ def to_latex(table: Table) -> str:
         head.append(row("", ["$r_s$", r"$\tau_B$"] * len(table.groups)))
     lines = [
         _LATEX_START.replace("LANDSCAPE", ",landscape" if n_columns > _WIDE else ""),
-        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setcounter{LTchunksize}{1000}",
+        rf"\par\noindent {_latex_text(f'{table.caption} {table.note}'.strip())}\par\nopagebreak",
         rf"\begin{{longtable}}{{l{'r' * (n_columns - 1)}}}",
-        rf"\caption*{{{_latex_text(f'{table.caption} {table.note}'.strip())}}} \\",
-        *[*head, r"\endfirsthead", *head, r"\endhead"],
+        *[r"\noalign{\kern0pt}", r"\endfirsthead", *head, r"\endhead", *head],
     ]
     for block in table.blocks:
         lines.append(r"\midrule")

@@ -1,6 +1,7 @@
 """What the approaches may look at. True labels are not part of it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,21 +11,28 @@ from unispace.base.workers import Workers
 from unispace.runs.run import Run
 from unispace.scoring.geometry import Geometry
 from unispace.scoring.indices import Scores
+from unispace.scoring.partition_nmi import pairwise_nmi
 from unispace.space.builder import SpaceBuilder, UnifiedSpace
+from unispace.space.fusion import Fusion
 from unispace.space.settings import SpaceSettings
+
+CONSENSUS_PERPLEXITY = 20.0
 
 
 class Evidence:
     """The usable runs of a sweep, and the costly things that several approaches derive from them."""
 
     def __init__(self, runs: Sequence[Run], raw: Array | None, settings: SpaceSettings, workers: Workers) -> None:
-        self.raw, self.settings, self.workers = raw, settings, workers
+        self.runs, self.raw, self.settings, self.workers = runs, raw, settings, workers
+        self.n_samples = len(runs[0].labels)
         self.notes: list[str] = []
         # Noise is scored as one more cluster, so that a run gains nothing by discarding hard samples.
         self.partitions = [np.unique(run.labels, return_inverse=True)[1] for run in runs]
-        self.builder = SpaceBuilder([run.embedding for run in runs], workers, self.note)
+        embeddings = [run.embedding for run in runs]
+        self.builder = SpaceBuilder(embeddings, workers, self.note, settings.metric, CONSENSUS_PERPLEXITY)
         self.cross_scores: Scores = {}
         """Index name: distinct spaces x partitions, once an approach has needed them all."""
+        self._consensus: dict[float, Fusion] = {}
 
     def note(self, message: str) -> None:
         if message not in self.notes:
@@ -34,5 +42,27 @@ class Evidence:
     def unified(self) -> UnifiedSpace:
         return self.builder.build(self.settings)
 
-    def scores_in(self, points: Array, indices: Iterable[str], stage: str = "") -> Scores:
-        return Geometry(points, self.partitions, self.workers, stage).scores(indices)
+    @cached_property
+    def partition_nmi(self) -> Array:
+        return pairwise_nmi(self.partitions, self.workers)
+
+    def consensus_at(self, perplexity: float = CONSENSUS_PERPLEXITY) -> Fusion:
+        if perplexity not in self._consensus:
+            self._consensus[perplexity] = self.builder.consensus(perplexity)
+        return self._consensus[perplexity]
+
+    def scores_in(self, points: Array, indices: Iterable[str], stage: str = "", metric: str = "euclidean") -> Scores:
+        return Geometry(points, self.partitions, self.workers, stage, metric).scores(indices)
+
+    def in_every_space(self, indices: Sequence[str]) -> Scores:
+        if missing := [index for index in indices if index not in self.cross_scores]:
+            by_space = []
+            for space in self.builder.spaces:
+                by_space.append(self.scores_in(space, missing, metric=self.settings.metric))
+                self.workers.progress("All spaces", len(by_space), len(self.builder.spaces))
+            self.cross_scores |= {index: np.stack([scores[index] for scores in by_space]) for index in missing}
+        return {index: self.cross_scores[index] for index in indices}
+
+    def restricted_to(self, rows: Array) -> "Evidence":
+        runs = [replace(run, embedding=run.embedding[rows], labels=run.labels[rows]) for run in self.runs]
+        return Evidence(runs, None if self.raw is None else self.raw[rows], self.settings, self.workers)

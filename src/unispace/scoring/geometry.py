@@ -16,13 +16,15 @@ from unispace.space.distances import standardise
 class Geometry:
     """Each part is computed once, when an index first asks for it."""
 
-    def __init__(self, points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "") -> None:
-        self._points, self._workers, self._stage = points, workers, stage
+    def __init__(
+        self, points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "", metric: str = "euclidean"
+    ) -> None:
+        self._points, self._workers, self._stage, self._metric = points, workers, stage, metric
         self.partitions = partitions
 
     @cached_property
     def silhouettes(self) -> Array:
-        return sample_silhouettes(self._points, self.partitions, self._workers, self._stage)
+        return sample_silhouettes(self._points, self.partitions, self._workers, self._stage, self._metric)
 
     @cached_property
     def dispersions(self) -> list[Dispersion]:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Scores = dict[str, Array]
 """Index name: one value per partition."""
+NO_INDEX = ""
+"""Stands for the index of an approach that uses none."""
 
 
 def _silhouette_macro(geometry: Geometry) -> Iterable[float]:
@@ -41,6 +43,10 @@ INDICES = {
 PAPER_INDICES = ("calinski_harabasz", "davies_bouldin", "silhouette")
 
 
+def higher_is_better(index: str | None) -> bool:
+    return not index or INDICES[index].higher_is_better
+
+
 def oriented(scores: Array, index: str) -> Array:
-    """Larger is better. A score that uses no index, and so has an empty name, already is."""
-    return scores if not index or INDICES[index].higher_is_better else -scores
+    """So that larger is better."""
+    return scores if higher_is_better(index) else -scores

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,16 +11,27 @@ from unispace.base.errors import InputError
 from unispace.base.workers import Workers
 from unispace.runs.run import Status
 from unispace.runs.sweep import Sweep
-from unispace.scoring.approaches import score_approaches
-from unispace.scoring.evidence import Evidence
+from unispace.scoring.approaches import index_for, score_approaches
+from unispace.scoring.evidence import CONSENSUS_PERPLEXITY, Evidence
 from unispace.scoring.indices import PAPER_INDICES
 from unispace.scoring.tables import external_table, ranks, score_table
+from unispace.scoring.uncertainty import uncertainty, unknown
+from unispace.scoring.verdict import judge
 from unispace.space.builder import UnifiedSpace
-from unispace.space.limits import row_limit
+from unispace.space.limits import row_limit, usable_perplexity
 from unispace.space.settings import SpaceSettings
 from unispace.space.similarity import neighbour_count
 
 _REASONS_SHOWN = 10
+
+
+class Request(NamedTuple):
+    approach: str
+    index: str
+    others: Iterable[str]
+    """Approaches to score as well."""
+    assess: bool
+    """Whether to find the rank intervals and the verdict."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +40,12 @@ class Ranking:
 
     best: str
     """The winner's name. On a tie, the first by name."""
+    close_to_best: list[str]
+    """The other runs that cannot be told from the winner."""
+    verdict: str | None
+    """sound, doubtful or unsound: whether the sweep is worth ranking."""
+    reasons: list[str]
+    """For the verdict."""
     table: pd.DataFrame = field(repr=False)
     """The columns of ranking.csv, best first, then the runs left out."""
     scores: pd.DataFrame = field(repr=False)
@@ -49,29 +66,37 @@ def require_rankable(sweep: Sweep) -> None:
         raise InputError("\n".join(lines))
 
 
-def rank_sweep(
-    sweep: Sweep, approach: str, index: str, others: Iterable[str], settings: SpaceSettings, workers: Workers
-) -> Ranking:
-    """Rank by `approach` and `index`. The `others` are approaches to score as well."""
-    runs, approaches = sweep.usable, {approach, *others}
-    evidence = Evidence(runs, sweep.raw, settings, workers)
+def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers: Workers) -> Ranking:
+    runs, approach, index = sweep.usable, request.approach, index_for(request.approach, request.index)
+    approaches, evidence = {approach, *request.others}, Evidence(runs, sweep.raw, settings, workers)
+    record = {"approach": approach, "index": index or None, "metric": settings.metric, "seed": int(settings.seed)}
     space = evidence.unified if "unified" in approaches else None
-    scores = score_approaches(evidence, approaches, list(dict.fromkeys([index, *PAPER_INDICES])))
-    ranked = pd.DataFrame({"run": [run.name for run in runs], "score": scores[approach][index]})
-    ranked["rank"] = pd.array(ranks(scores[approach][index], index), dtype="Int64")
-    ranked["weight"] = space.weights if space else float("nan")
+    weights: Any = space.weights if space else float("nan")
+    if space:
+        record |= _space_record(space, settings)
+    scores = score_approaches(evidence, approaches, list(dict.fromkeys([request.index, *PAPER_INDICES])))
+    if approach == "combined":
+        weights = evidence.builder.per_embedding(evidence.consensus_at().weights)
+        record["combined_perplexity"] = usable_perplexity(sweep.n_samples, SpaceSettings(CONSENSUS_PERPLEXITY))
+    own = scores[approach][index]
+    ranked = pd.DataFrame({"run": [run.name for run in runs], "score": own, "weight": weights})
+    ranked["rank"] = pd.array(ranks(own, index), dtype="Int64")
     if sweep.truth is not None:
         ranked = ranked.merge(external_table(runs, sweep.truth), on="run")
-    table = _with_all_runs(ranked, sweep)
+    ranked = ranked.join(uncertainty(evidence, approach, index, own) if request.assess else unknown(len(runs)))
+    table, verdict = _with_all_runs(ranked, sweep), judge(evidence, len(sweep.runs)) if request.assess else None
     if table["noise_share"].max() > 0:
         evidence.note("Samples labelled -1 are noise. They are scored together, as one more cluster of their run.")
     return Ranking(
         best=table["run"].iloc[0],
+        close_to_best=table["run"][table["close_to_best"].fillna(False)].tolist()[1:],
+        verdict=verdict.level if verdict else None,
+        reasons=verdict.reasons if verdict else [],
         table=table,
         scores=score_table(runs, scores),
         embedding=space.layout.points if space else None,
         ids=sweep.ids,
-        settings={"approach": approach, "index": index} | (_space_record(space, settings) if space else {}),
+        settings=record,
         notes=[*sweep.notes, *evidence.notes],
     )
 
@@ -91,7 +116,6 @@ def _space_record(space: UnifiedSpace, settings: SpaceSettings) -> dict[str, Any
     return {
         "perplexity": space.perplexity,
         "dimension": int(settings.dimension),
-        "seed": int(settings.seed),
         "method": settings.method,
         "gradient": settings.gradient,
         "degrees_of_freedom": settings.freedom,

@@ -7,20 +7,20 @@ import numpy as np
 from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
 from unispace.base.workers import Workers, blocks
-from unispace.space.distances import SquaredDistances
+from unispace.space.distances import SquaredDistances, directions
 
 _SCORED_AT_ONCE = 256
 _OTHERS_AT_ONCE = 512
 
 
 @kernel
-def _add_distances(tile: Array, clusters: Array, sums: Array) -> None:
+def _add_distances(tile: Array, clusters: Array, take_root: bool, sums: Array) -> None:
     """Add each row of a tile of squared distances to the sum of its sample's cluster, in every partition.
 
     Rows are taken four at a time, cluster by cluster, and reach the float64 sums once per cluster.
     """
     flat = tile.ravel()
-    for position in range(len(flat)):
+    for position in range(len(flat) if take_root else 0):
         flat[position] = np.sqrt(flat[position])
     n_rows, width = tile.shape
     partial = np.empty(width, np.float32)
@@ -61,9 +61,12 @@ def _silhouettes(sums: Array, own: Array, sizes: Array) -> Array:
     )
 
 
-def sample_silhouettes(points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "") -> Array:
+def sample_silhouettes(
+    points: Array, partitions: Sequence[Array], workers: Workers, stage: str = "", metric: str = "euclidean"
+) -> Array:
     """Partitions x samples. Each partition numbers its clusters 0, 1, 2, ... without gaps."""
-    distances = SquaredDistances(points)
+    cosine = metric == "cosine"
+    distances = SquaredDistances(directions(points) if cosine else points)
     sizes = [np.bincount(labels) for labels in partitions]
     offsets = np.cumsum([0, *map(len, sizes)])
     stacked = np.stack(partitions) + offsets[:-1, None]
@@ -77,7 +80,7 @@ def sample_silhouettes(points: Array, partitions: Sequence[Array], workers: Work
         scratch = np.empty(_OTHERS_AT_ONCE * _SCORED_AT_ONCE, dtype=np.float32)
         sums = np.zeros((offsets[-1], scored.stop - scored.start))
         for rows, keys in others:
-            _add_distances(distances.tile(rows, scored, scratch), keys, sums)
+            _add_distances(distances.tile(rows, scored, scratch), keys, not cosine, sums)
         by_partition = zip(np.split(sums, offsets[1:-1]), partitions, sizes, strict=True)
         return np.stack([_silhouettes(part, labels[scored], size) for part, labels, size in by_partition])
 

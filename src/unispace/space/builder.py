@@ -9,7 +9,7 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
-from unispace.space.distances import rounded
+from unispace.space.distances import directions, rounded
 from unispace.space.fusion import Fusion
 from unispace.space.layout import Layout, lay_out
 from unispace.space.limits import require_feasible, row_limit, usable_perplexity
@@ -46,8 +46,16 @@ def distinct_embeddings(embeddings: Sequence[Array], workers: Workers) -> tuple[
 class SpaceBuilder:
     """Keeps the neighbour search and the latest fused graph. Ask for the largest perplexity first."""
 
-    def __init__(self, embeddings: Sequence[Array], workers: Workers, note: Callable[[str], None]) -> None:
-        self._workers, self._note = workers, note
+    def __init__(
+        self,
+        embeddings: Sequence[Array],
+        workers: Workers,
+        note: Callable[[str], None],
+        metric: str = "euclidean",
+        later_perplexity: float = 1,
+    ) -> None:
+        """Any search is made wide enough to serve `later_perplexity` too."""
+        self._workers, self._note, self._metric, self._later_perplexity = workers, note, metric, later_perplexity
         self.spaces, self.positions = distinct_embeddings(embeddings, workers)
         self._n = len(self.spaces[0])
         self._neighbours: list[Neighbours] = []
@@ -56,57 +64,79 @@ class SpaceBuilder:
     def require_feasible(self, settings: SpaceSettings) -> None:
         require_feasible(self._n, [space.shape[1] for space in self.spaces], settings)
 
-    def build(self, settings: SpaceSettings, keep_search: bool = False) -> UnifiedSpace:
+    def per_embedding(self, weights: Array) -> Array:
+        """From one weight per distinct embedding to one per embedding given. Copies split theirs."""
+        return np.asarray((weights / np.bincount(self.positions))[self.positions])
+
+    def build(self, settings: SpaceSettings) -> UnifiedSpace:
+        perplexity = self._usable_perplexity(settings)
+        key = settings.method, perplexity
+        if key not in self._fusions:
+            self._fusions.clear()
+            self._fusions[key] = (
+                self._fuse_all_pairs(perplexity) if settings.method == "exact" else self._fuse(perplexity)
+            )
+            self._note_oddities(self._fusions[key])
+        fusion = self._fusions[key]
+        layout = lay_out(fusion.affinities, settings, self._workers)
+        return UnifiedSpace(
+            layout, self.per_embedding(fusion.weights), fusion.affinities, perplexity, fusion.kept_share
+        )
+
+    def consensus(self, perplexity: float) -> Fusion:
+        """A sparse fused graph in which near-copies share one vote."""
+        fusion = self._fuse(self._usable_perplexity(SpaceSettings(perplexity)), discount_copies=True)
+        self._note_oddities(fusion, laid_out=False)
+        return fusion
+
+    def _usable_perplexity(self, settings: SpaceSettings) -> float:
         self.require_feasible(settings)
         perplexity = usable_perplexity(self._n, settings)
         if perplexity < settings.perplexity:
             self._note(f"{self._n} samples are too few for perplexity {settings.perplexity:g}; used {perplexity:.3g}.")
-        key = settings.method, perplexity
-        if key not in self._fusions:
-            self._fusions.clear()
-            self._fusions[key] = self._fuse(*key)
-            self._note_oddities(self._fusions[key])
-        if not keep_search:
-            self._neighbours = []
-        fusion = self._fusions[key]
-        weights = (fusion.weights / np.bincount(self.positions))[self.positions]
-        layout = lay_out(fusion.affinities, settings, self._workers)
-        return UnifiedSpace(layout, weights, fusion.affinities, perplexity, fusion.kept_share)
+        return perplexity
 
-    def _fuse(self, method: str, perplexity: float) -> Fusion:
-        if method == "exact":
-            from unispace.space.dense_fusion import fuse_all_pairs
+    def _in_metric(self, space: Array) -> Array:
+        return directions(rounded(space)) if self._metric == "cosine" else space
 
-            return fuse_all_pairs(self.spaces, perplexity, self._workers)
-        k = neighbour_count(perplexity, self._n)
+    def _fuse_all_pairs(self, perplexity: float) -> Fusion:
+        from unispace.space.dense_fusion import fuse_all_pairs
+
+        return fuse_all_pairs(list(map(self._in_metric, self.spaces)), perplexity, self._workers)
+
+    def _fuse(self, perplexity: float, discount_copies: bool = False) -> Fusion:
+        k = neighbour_count(max(perplexity, self._later_perplexity), self._n)
         if not self._neighbours or self._neighbours[0].indices.shape[1] < k:
-            self._neighbours = self._workers.map(lambda space: nearest_neighbours(space, k), self.spaces, "Neighbours")
+            self._neighbours = self._workers.map(
+                lambda space: nearest_neighbours(self._in_metric(space), k), self.spaces, "Neighbours"
+            )
         n_tied = sum(np.mean(space.squared_distances[:, int(perplexity) - 1] == 0) > 0.5 for space in self._neighbours)
         if n_tied:
             self._note(
-                f"In {n_tied} of {len(self.spaces)} embeddings most samples coincide with {int(perplexity)} or "
-                "more others, so their neighbours are arbitrary."
+                f"In {n_tied} of {len(self.spaces)} embeddings most samples coincide with many others, "
+                "so their neighbours are arbitrary."
             )
-        return fuse_neighbours(self._neighbours, perplexity, self._workers, row_limit(self._n, perplexity))
+        limit = row_limit(self._n, perplexity)
+        return fuse_neighbours(self._neighbours, perplexity, self._workers, limit, discount_copies)
 
-    def _note_oddities(self, fusion: Fusion) -> None:
+    def _note_oddities(self, fusion: Fusion, laid_out: bool = True) -> None:
         n_given, n_distinct = len(self.positions), len(self.spaces)
         if n_distinct == 1 < n_given:
-            self._note("All runs share one embedding, so fusion adds nothing: the unified space is its t-SNE.")
+            self._note("All runs share one embedding, so fusion adds nothing: they are compared in that space alone.")
         elif n_distinct < n_given:
             self._note(f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion.")
-        if 1 / np.square(fusion.weights).sum() < _CONCENTRATED * n_distinct:
+        if laid_out and 1 / np.square(fusion.weights).sum() < _CONCENTRATED * n_distinct:
             heaviest = np.cumsum(np.sort(fusion.weights)[::-1])
             n_heavy = int(np.searchsorted(heaviest, 0.5)) + 1
             self._note(
                 f"The fusion weight is concentrated: {n_heavy} of {n_distinct} embeddings hold "
-                f"{heaviest[n_heavy - 1]:.0%} of it. Near-copies of one run can outvote the rest."
+                f"{heaviest[n_heavy - 1]:.0%} of it. Near-copies of one run can dominate the unified space."
             )
         n_pieces = _count_pieces(sparse.csr_array(fusion.affinities))
         if n_pieces > 1:
             self._note(
                 f"The fused neighbour graph falls into {n_pieces} unconnected pieces, "
-                "so the distances between them in the unified space are arbitrary."
+                "so it says nothing of the distances between them."
             )
 
 

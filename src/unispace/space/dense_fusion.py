@@ -31,11 +31,12 @@ def fuse_all_pairs(embeddings: Sequence[Array], perplexity: float, workers: Work
         stacked = stacked_similarities(rows)
         return np.asarray(stacked @ stacked.T)
 
-    weights = fusion_weights(np.sum(workers.map(gram_part, blocks(n, _ROWS_AT_ONCE), "Similarities"), axis=0))
+    gram = np.sum(workers.map(gram_part, blocks(n, _ROWS_AT_ONCE), "Similarities"), axis=0)
+    weights = fusion_weights(gram)
     fused = np.zeros((n, n))
 
     def fill(rows: slice) -> None:
         fused[rows][off_diagonal(rows)] = weights @ stacked_similarities(rows)
 
     workers.map(fill, blocks(n, _ROWS_AT_ONCE), "Fusion")
-    return Fusion(weights, (fused + fused.T) / (2 * fused.sum()))
+    return Fusion(weights, (fused + fused.T) / (2 * fused.sum()), gram)

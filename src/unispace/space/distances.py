@@ -26,6 +26,13 @@ def standardise(points: Array) -> Array:
     return result
 
 
+def directions(points: Array) -> Array:
+    """Unit vectors, whose squared distance is twice the cosine distance. Zero rows get an axis of their own."""
+    largest = np.abs(points).max(axis=1, keepdims=True).astype(np.float64)
+    scaled = np.hstack([points / np.where(largest, largest, 1), largest == 0])
+    return np.asarray(scaled / np.linalg.norm(scaled, axis=1, keepdims=True))
+
+
 def rounded(points: Array) -> Array:
     """In float32 where that loses nothing of note, so that a copy saved as text gives the same bits."""
     if points.dtype == np.float64:

@@ -35,6 +35,8 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         loss. "sklearn" repeats that.
     degrees_of_freedom : float or None
         Of the layout's Student kernel; by default max(n_components - 1, 1).
+    metric : "euclidean" or "cosine"
+        The distance within each of the given embeddings.
     n_jobs : int or None
         Threads; by default all cores. The result does not depend on it.
 
@@ -59,6 +61,7 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         random_state: int | np.random.RandomState | None = 0,
         gradient: str = "true",
         degrees_of_freedom: float | None = None,
+        metric: str = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -67,13 +70,14 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.gradient = gradient
         self.degrees_of_freedom = degrees_of_freedom
+        self.metric = metric
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[Any], y: None = None) -> Self:
         """`X` is a list of arrays, DataFrames or tensors, each with one row per sample."""
         seed = as_seed(self.random_state)
         settings = SpaceSettings(
-            self.perplexity, self.n_components, self.method, self.gradient, self.degrees_of_freedom, seed
+            self.perplexity, self.n_components, self.method, self.gradient, self.degrees_of_freedom, seed, self.metric
         )
         embeddings = _checked_embeddings(X)
         usable = []
@@ -86,7 +90,9 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         if not usable:
             raise InputError("no embedding can be fused: each is constant, or has NaN or infinity")
         with Workers(self.n_jobs) as workers:
-            space = SpaceBuilder([embeddings[position] for position in usable], workers, _warn).build(settings)
+            space = SpaceBuilder([embeddings[position] for position in usable], workers, _warn, self.metric).build(
+                settings
+            )
         self.embedding_ = space.layout.points
         self.weights_ = np.zeros(len(embeddings))
         self.weights_[usable] = space.weights

@@ -11,28 +11,43 @@ _TOLERANCE = 1e-8
 _MAX_ROUNDS = 1000
 # Distances found by subtraction are noise below this share of the matrices' norm.
 _SMALLEST_DISTANCE = 1e-7
+# Two spaces whose similarity matrices have a cosine above this are near-copies.
+NEAR_COPY = 0.9
 
 
 class Fusion(NamedTuple):
     weights: Array
-    affinities: Array | sparse.csr_array
-    """Symmetric, summing to 1."""
+    affinities: sparse.csr_array
+    """Symmetric, summing to 1. A dense array when all pairs were fused."""
+    gram: Array
     kept_share: float = 1.0
     """The share of the fused similarity that pruning left."""
 
+    @property
+    def likeness(self) -> Array:
+        return _cosines(self.gram)
 
-def fusion_weights(gram: Array) -> Array:
-    """With G_ab = <S_a, S_b> and U = sum_m w_m S_m, |U - S_m|^2 is w'Gw - 2 (Gw)_m + G_mm."""
-    weights = np.full(len(gram), 1 / len(gram))
-    if len(gram) <= 2:  # every mixture of two is a median; only rounding would move them apart
-        return weights
+
+def _cosines(gram: Array) -> Array:
+    return np.asarray(gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal())))
+
+
+def fusion_weights(gram: Array, discount_copies: bool = False) -> Array:
+    """With G_ab = <S_a, S_b> and U = sum_m w_m S_m, |U - S_m|^2 is w'Gw - 2 (Gw)_m + G_mm.
+
+    The result is a geometric median, which a bloc of near-copies can capture unless they share one vote.
+    """
+    votes = 1 / (_cosines(gram) > NEAR_COPY).sum(axis=1) if discount_copies else np.ones(len(gram))
+    weights = votes / votes.sum()
+    if votes.sum() <= 2 + 1e-9:  # every mixture of two is a median; only rounding would move them apart
+        return np.asarray(weights)
     own = np.diag(gram)
     previous = np.inf
     for _ in range(_MAX_ROUNDS):
         overlap = gram @ weights
         distances = np.sqrt(np.maximum(weights @ overlap - 2 * overlap + own, _SMALLEST_DISTANCE**2 * own.max()))
-        weights = (1 / distances) / (1 / distances).sum()
-        if abs(previous - distances.sum()) < _TOLERANCE:
+        weights = (votes / distances) / (votes / distances).sum()
+        if abs(previous - votes @ distances) < _TOLERANCE:
             break
-        previous = distances.sum()
-    return weights
+        previous = votes @ distances
+    return np.asarray(weights)

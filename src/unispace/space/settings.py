@@ -11,6 +11,7 @@ from unispace.base.errors import InputError, require_choice
 
 METHODS = ("auto", "exact")
 GRADIENTS = ("true", "sklearn")
+METRICS = ("euclidean", "cosine")
 MAX_DIMENSION = 128
 
 
@@ -22,6 +23,7 @@ class SpaceSettings:
     gradient: str = "true"
     degrees_of_freedom: float | None = None
     seed: int = 0
+    metric: str = "euclidean"
 
     def __post_init__(self) -> None:
         if not _is_number(self.perplexity) or self.perplexity < 1:
@@ -35,6 +37,7 @@ class SpaceSettings:
             raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}; got {self.seed!r}")
         require_choice("the method", self.method, METHODS)
         require_choice("the gradient", self.gradient, GRADIENTS)
+        require_choice("the metric", self.metric, METRICS)
 
     @property
     def freedom(self) -> float:

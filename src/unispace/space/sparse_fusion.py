@@ -69,7 +69,11 @@ def _strongest(rows: sparse.csr_array, limit: int) -> sparse.csr_array:
 
 
 def fuse_neighbours(
-    neighbours: Sequence[Neighbours], perplexity: float, workers: Workers, row_limit: int | None = None
+    neighbours: Sequence[Neighbours],
+    perplexity: float,
+    workers: Workers,
+    row_limit: int | None = None,
+    discount_copies: bool = False,
 ) -> Fusion:
     n = len(neighbours[0].indices)
     k = neighbour_count(perplexity, n)
@@ -83,8 +87,9 @@ def fuse_neighbours(
         return values, _gram(stacked_indices(rows), values, n)
 
     calibrated = workers.map(calibrate, row_blocks, "Similarities")
-    lower = np.sum([gram for _, gram in calibrated], axis=0)
-    weights = fusion_weights(lower + np.tril(lower, -1).T)
+    lower = np.sum([part for _, part in calibrated], axis=0)
+    gram = lower + np.tril(lower, -1).T
+    weights = fusion_weights(gram, discount_copies)
 
     def fuse(block: int) -> sparse.csr_array:
         values = calibrated[block][0]
@@ -102,4 +107,4 @@ def fuse_neighbours(
     fused = transposed.T.tocsr()
     affinities = fused + transposed
     affinities.data *= np.float32(1 / (2 * total))
-    return Fusion(weights, affinities, total / n if row_limit else 1.0)
+    return Fusion(weights, affinities, gram, total / n if row_limit else 1.0)

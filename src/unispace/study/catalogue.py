@@ -14,7 +14,9 @@ _NUMBERS = {
     "approaches": ("1", "2", "A2", "A3"),
     "perplexity": ("A4", "A5", "A6", "A7"),
     "dimension": ("A8", "A9", "A10", "A11"),
+    "rivals": ("B1", "B2", "B3", "B4"),  # ours
 }
+_SUBJECTS = {"approaches": "by approach", "rivals": "for the approaches that are not in the paper"}
 _OPTIMAL_K_FIGURES = {"jule": "Figures 2 and A1. ", "depict": "Figures 2 and A2. "}
 _SPACE_FIGURES = {
     ("jule", "hyperparameters"): "Figures 3 and A3. ",
@@ -43,9 +45,9 @@ class TablePlan(NamedTuple):
 
     @property
     def caption(self) -> str:
-        subject = "approach" if self.topic == "approaches" else f"{self.topic} of the unified space"
+        subject = _SUBJECTS.get(self.topic, f"by {self.topic} of the unified space")
         measure, task = self.external.upper(), TASK_TITLES[self.task]
-        return f"Table {self.number}. Rank consistency with {measure} in {task}, by {subject}."
+        return f"Table {self.number}. Rank consistency with {measure} in {task}, {subject}."
 
 
 class FigurePlan(NamedTuple):
@@ -58,6 +60,9 @@ def _rows(outline: Outline, topic: str) -> list[RowPlan]:
     main = main_variant(outline.scoring)
     if topic == "approaches":
         return [RowPlan(APPROACHES[approach].title, approach, main) for approach in PAPER_APPROACHES]
+    if topic == "rivals":
+        others = [approach for approach in APPROACHES if approach not in PAPER_APPROACHES]
+        return [RowPlan(APPROACHES[approach].title, approach, main) for approach in ("unified", *others)]
     if topic == "perplexity":
         details = {variant: f"perplexity {variant.perplexity:g}" for variant in perplexity_variants(outline.scoring)}
     else:

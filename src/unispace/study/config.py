@@ -106,6 +106,8 @@ class Scoring(Checked):
     perplexity: Perplexity = 30
     dimension: Dimension = 2
     gradient: Gradient = "true"
+    metric: Literal["euclidean", "cosine"] = "euclidean"
+    """For similarities, and for silhouettes in the runs' own spaces."""
     method: Literal["auto", "exact"] = "auto"
     degrees_of_freedom: Positive | None = None
     perplexities: Annotated[list[Perplexity], _DISTINCT] = [5, 30, 50]
@@ -114,11 +116,6 @@ class Scoring(Checked):
     """For Tables A8 to A11. An empty list leaves them out."""
     gradients: Annotated[list[Gradient], Field(min_length=1), _DISTINCT] = ["true", "sklearn"]
     """Tried at each of the `dimensions`."""
-
-    @property
-    def leading_index(self) -> str:
-        """The one by which the report names a winner."""
-        return "silhouette" if "silhouette" in self.indices else self.indices[0]
 
 
 class Config(Checked):

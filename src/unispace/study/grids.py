@@ -125,7 +125,7 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
             if early := TRAINERS[trainer].pretraining_settings(settings):
                 pretraining = _trainer_recipe(trainer, dataset, "pretraining", early, seed)
         shown = {key: plain[key] for key in varied}
-        name = ",".join(f"{key}={value}" for key, value in shown.items()) or "default"
+        name = ", ".join(f"{key}={value}" for key, value in shown.items()) or "default"
         if any(point.name == name for point in points):
             raise InputError(f"{where}.grid: lists {name} twice")
         points.append(GridPoint(name, shown, recipe, pretraining))

@@ -6,7 +6,6 @@ import pandas as pd
 
 from unispace.base.csv_files import read_own_csv
 from unispace.scoring.approaches import BEST_APPROACH
-from unispace.study.config import Scoring
 from unispace.study.outline import SweepName
 from unispace.study.variants import Variant
 
@@ -46,6 +45,6 @@ def of_sweep(table: pd.DataFrame, sweep: SweepName) -> pd.DataFrame:
     return table[(table[SWEEP] == [sweep.dataset, sweep.method, sweep.task]).all(axis=1)]
 
 
-def leading(table: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
-    """The rows of the approach and index by which a winner is named."""
-    return table[(table["approach"] == BEST_APPROACH) & table["index"].isin([scoring.leading_index, ""])]
+def leading(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the approach by which a winner is named."""
+    return table[table["approach"] == BEST_APPROACH]

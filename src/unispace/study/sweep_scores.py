@@ -13,6 +13,7 @@ from unispace.runs.sweep import Sweep
 from unispace.scoring.approaches import APPROACHES, score_approaches
 from unispace.scoring.evidence import Evidence
 from unispace.scoring.tables import external_table, score_table
+from unispace.scoring.verdict import UNSOUND, Verdict, judge
 from unispace.study.config import Scoring
 from unispace.study.outline import SweepPlan
 from unispace.study.results import SCORE_COLUMNS, with_whole_numbers
@@ -27,18 +28,19 @@ class SweepScores(NamedTuple):
     """The main unified space. Empty when no run could be scored."""
     weights: dict[str, float]
     notes: list[str]
+    verdict: Verdict
 
 
 def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, workers: Workers) -> SweepScores:
     runs = sweep.usable
     if not runs:
-        return SweepScores(pd.DataFrame(columns=SCORE_COLUMNS), np.empty((0, 2)), {}, sweep.notes)
+        return SweepScores(pd.DataFrame(columns=SCORE_COLUMNS), np.empty((0, 2)), {}, sweep.notes, Verdict(UNSOUND, []))
     evidence = Evidence(runs, sweep.raw, main_variant(scoring).settings(scoring, seed), workers)
     for variant in all_variants(scoring):
         evidence.builder.require_feasible(variant.settings(scoring, seed))
     tables = []
     for variant in all_variants(scoring):
-        space = evidence.builder.build(variant.settings(scoring, seed), keep_search=True)
+        space = evidence.builder.build(variant.settings(scoring, seed))
         scores = evidence.scores_in(space.layout.points, scoring.indices)
         tables.append(score_table(runs, {"unified": scores}).assign(**variant._asdict()))
         if variant == main_variant(scoring):
@@ -50,7 +52,9 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     table = table.assign(dataset=plan.dataset, method=plan.method, task=plan.task).reindex(columns=SCORE_COLUMNS)
     weights = dict(zip([run.name for run in runs], evidence.unified.weights, strict=True))
     notes = [*sweep.notes, *evidence.notes]
-    return SweepScores(with_whole_numbers(table), evidence.unified.layout.points, weights, notes)
+    return SweepScores(
+        with_whole_numbers(table), evidence.unified.layout.points, weights, notes, judge(evidence, len(sweep.runs))
+    )
 
 
 def _stated_clusters(run: Run) -> int | None:

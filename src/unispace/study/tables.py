@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.scoring.indices import INDICES
+from unispace.scoring.indices import INDICES, NO_INDEX
 from unispace.study.catalogue import DATA_TABLE, RowPlan, TablePlan, correlation_tables
 from unispace.study.outline import Outline
 from unispace.study.results import in_variant, read_results
@@ -98,7 +98,7 @@ def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFr
         statuses = runs[(runs["method"] == method) & (runs["task"] == plan.task)].groupby("dataset")["status"]
         used = {dataset: f"{(status == 'ok').sum()} of {len(status)}" for dataset, status in statuses}
         for index in outline.scoring.indices:
-            found = correlations[(correlations["method"] == method) & (correlations["index"] == index)]
+            found = correlations[(correlations["method"] == method) & correlations["index"].isin([index, NO_INDEX])]
             values = pd.DataFrame([_row_values(row, found, datasets) for row in plan.rows])
             columns = [
                 _cells(values, group, name, len(covered))

@@ -20,6 +20,7 @@ class Variant(NamedTuple):
             self.gradient or "true",
             scoring.degrees_of_freedom,
             seed,
+            scoring.metric,
         )
 
 

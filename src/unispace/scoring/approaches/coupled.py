@@ -16,7 +16,9 @@ def score(evidence: Evidence, indices: Sequence[str]) -> Scores:
     scores = {index: np.empty(len(positions)) for index in indices}
     for position, space in enumerate(spaces):
         runs = np.flatnonzero(positions == position)
-        geometry = Geometry(space, [evidence.partitions[run] for run in runs], evidence.workers)
+        geometry = Geometry(
+            space, [evidence.partitions[run] for run in runs], evidence.workers, metric=evidence.settings.metric
+        )
         for index, values in geometry.scores(indices).items():
             scores[index][runs] = values
         evidence.workers.progress("Coupled spaces", position + 1, len(spaces))

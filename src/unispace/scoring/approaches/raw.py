@@ -8,4 +8,4 @@ from unispace.scoring.indices import Scores
 
 def score(evidence: Evidence, indices: Sequence[str]) -> Scores:
     assert evidence.raw is not None
-    return evidence.scores_in(evidence.raw, indices, "Raw space")
+    return evidence.scores_in(evidence.raw, indices, "Raw space", evidence.settings.metric)

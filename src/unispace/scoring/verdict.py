@@ -1,0 +1,111 @@
+"""Is this sweep worth ranking? Signs that can be measured without labels (docs/choosing.md)."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from unispace.base.arrays import Array
+from unispace.runs.agreement import ari
+from unispace.scoring.evidence import Evidence
+from unispace.space.distances import directions, standardise
+
+SOUND, DOUBTFUL, UNSOUND = LEVELS = ("sound", "doubtful", "unsound")
+
+# Neighbourhoods overlap less as samples get denser, so larger sweeps are judged on a sample of this size.
+_SAMPLES_JUDGED = 2000
+_FEWEST_SAMPLES, _FEWEST_RUNS = 50, 3
+_PAIRS_JUDGED = 100
+_BAND = 1 / 6
+
+
+class Sign(NamedTuple):
+    name: str
+    value: float
+    level: str
+    reason: str
+
+
+class Verdict(NamedTuple):
+    level: str
+    signs: list[Sign]
+
+    @property
+    def reasons(self) -> list[str]:
+        """What lowered the verdict; for a sound one, what supports it."""
+        return [sign.reason for sign in self.signs if (sign.level == SOUND) == (self.level == SOUND)]
+
+
+def _graded(value: float, sound: float, doubtful: float) -> str:
+    return SOUND if value >= sound else DOUBTFUL if value >= doubtful else UNSOUND
+
+
+def _neighbourhood_agreement(evidence: Evidence) -> float:
+    """The median cosine of two spaces' similarity matrices, rescaled so that shuffled rows would give 0."""
+    fusion, n = evidence.consensus_at(), evidence.n_samples
+    norms = np.sqrt(fusion.gram.diagonal())
+    shuffled = n / (n - 1) / np.outer(norms, norms)  # the exact mean over all permutations
+    return float(np.median(((fusion.likeness - shuffled) / (1 - shuffled))[np.triu_indices(len(norms), 1)]))
+
+
+def _partition_agreement(evidence: Evidence, random: np.random.Generator) -> float:
+    pairs = random.permutation(list(combinations(range(len(evidence.partitions)), 2)))[:_PAIRS_JUDGED]
+    return float(np.median([ari(evidence.partitions[a], evidence.partitions[b]) for a, b in pairs]))
+
+
+def gap_depth(points: Array, labels: Array) -> float:
+    """How much thinner the samples lie halfway between neighbouring clusters than at their centres.
+
+    1 is an empty gap. Cutting a single cloud gives 0 or less.
+    """
+    members = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
+    centroids = np.stack([cluster.mean(axis=0) for cluster in members])
+    halfway = centred = 0
+    for own, centroid in enumerate(centroids):
+        squared = np.square(centroids - centroid).sum(axis=1)
+        nearest = int(np.where(squared > 0, squared, np.inf).argmin())
+        axis = (centroids[nearest] - centroid) / (squared[nearest] or 1)
+        along = (np.vstack([members[own], members[nearest]]) - centroid) @ axis
+        halfway += int(np.count_nonzero(np.abs(along - 0.5) < _BAND))
+        centred += int(np.count_nonzero(np.minimum(np.abs(along), np.abs(along - 1)) < _BAND))
+    return 1 - 2 * halfway / max(centred, 1)
+
+
+def _measured_signs(evidence: Evidence) -> Iterator[Sign]:
+    random = np.random.default_rng(0)
+    if evidence.n_samples > _SAMPLES_JUDGED:
+        evidence = evidence.restricted_to(np.sort(random.choice(evidence.n_samples, _SAMPLES_JUDGED, replace=False)))
+    if len(evidence.builder.spaces) > 1:
+        value = _neighbourhood_agreement(evidence)
+        reason = f"The embeddings' neighbourhoods agree at {value:z.2f}, where shuffled rows give 0 and 0.1 is wanted."
+        yield Sign("neighbourhood_agreement", value, _graded(value, 0.1, 0.02), reason)
+    value = _partition_agreement(evidence, random)
+    reason = f"The partitions agree at a median ARI of {value:z.2f}, where chance gives 0 and 0.15 is wanted."
+    yield Sign("partition_agreement", value, _graded(value, 0.15, 0.02), reason)
+    prepare = directions if evidence.settings.metric == "cosine" else standardise
+    depths = [
+        gap_depth(prepare(run.embedding), labels)
+        for run, labels in zip(evidence.runs, evidence.partitions, strict=True)
+    ]
+    value = float(np.quantile(depths, 0.75))
+    reason = f"The gaps between clusters have depth {value:z.2f}, where one cloud gives 0 and 0.3 is wanted."
+    yield Sign("gap_depth", value, _graded(value, 0.3, -np.inf), reason)
+
+
+def judge(evidence: Evidence, n_runs: int) -> Verdict:
+    """`n_runs` counts the runs that failed too."""
+    n_usable = len(evidence.runs)
+    scored = f"{n_usable} of {n_runs} runs could be scored."
+    signs = [Sign("usable_share", n_usable / n_runs, _graded(n_usable / n_runs, 2 / 3, 1 / 2), scored)]
+    if n_usable < _FEWEST_RUNS:
+        signs.append(
+            Sign("usable_runs", n_usable, DOUBTFUL, f"Fewer than {_FEWEST_RUNS} runs cannot outvote each other.")
+        )
+    if evidence.n_samples < _FEWEST_SAMPLES:
+        signs.append(
+            Sign("samples", evidence.n_samples, DOUBTFUL, f"Fewer than {_FEWEST_SAMPLES} samples tell too little.")
+        )
+    elif n_usable > 1:
+        signs += _measured_signs(evidence)
+    return Verdict(max((sign.level for sign in signs), key=LEVELS.index), signs)
