@@ -68,7 +68,7 @@ def _print_comparison(title: str, rows: list[dict[str, object]]) -> None:
     summary = {
         approach: {
             "Spearman with NMI": _interval(own["spearman"]),
-            "behind combined": _interval(table.loc["combined", "spearman"] - own["spearman"].droplevel(0)),
+            "behind combined": _interval(table["spearman"].xs("combined") - own["spearman"].droplevel(0)),
             "winner's NMI below the best": _interval(own["regret"]),
         }
         for approach, own in table.groupby("approach", sort=False)

@@ -17,6 +17,9 @@ from unispace.space.fusion import Fusion
 from unispace.space.settings import SpaceSettings
 
 CONSENSUS_PERPLEXITY = 20.0
+# Cosines between two spaces' similarity matrices, and the NMI of two partitions. Independent runs of a stable
+# trainer reach a cosine of 0.98, so below _SAME_SPACE only their partitions tell them from copies.
+_SAME_SPACE, _ALIKE_SPACE, _ALIKE_PARTITION = 0.99, 0.9, 0.95
 
 
 class Evidence:
@@ -48,8 +51,20 @@ class Evidence:
 
     def consensus_at(self, perplexity: float = CONSENSUS_PERPLEXITY) -> Fusion:
         if perplexity not in self._consensus:
-            self._consensus[perplexity] = self.builder.consensus(perplexity)
+            self._consensus[perplexity] = self.builder.consensus(perplexity, self._space_votes)
         return self._consensus[perplexity]
+
+    def near_copies(self, likeness: Array) -> Array:
+        """Runs x runs, given the cosines between the distinct spaces."""
+        positions = self.builder.positions
+        return np.asarray(
+            (likeness[np.ix_(positions, positions)] > _ALIKE_SPACE) & (self.partition_nmi > _ALIKE_PARTITION)
+        )
+
+    def _space_votes(self, likeness: Array) -> Array:
+        copies, (first, second) = likeness > _SAME_SPACE, np.nonzero(self.near_copies(likeness))
+        copies[self.builder.positions[first], self.builder.positions[second]] = True
+        return np.asarray(1 / copies.sum(axis=1))
 
     def scores_in(self, points: Array, indices: Iterable[str], stage: str = "", metric: str = "euclidean") -> Scores:
         return Geometry(points, self.partitions, self.workers, stage, metric).scores(indices)

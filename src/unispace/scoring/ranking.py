@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -25,7 +25,8 @@ from unispace.space.similarity import neighbour_count
 _REASONS_SHOWN = 10
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     approach: str
     index: str
     others: Iterable[str]
@@ -69,7 +70,8 @@ def require_rankable(sweep: Sweep) -> None:
 def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers: Workers) -> Ranking:
     runs, approach, index = sweep.usable, request.approach, index_for(request.approach, request.index)
     approaches, evidence = {approach, *request.others}, Evidence(runs, sweep.raw, settings, workers)
-    record = {"approach": approach, "index": index or None, "metric": settings.metric, "seed": int(settings.seed)}
+    record: dict[str, Any] = {"approach": approach, "index": index or None}
+    record |= {"metric": settings.metric, "seed": int(settings.seed)}
     space = evidence.unified if "unified" in approaches else None
     weights: Any = space.weights if space else float("nan")
     if space:

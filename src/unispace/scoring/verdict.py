@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unispace.base.arrays import Array
 from unispace.runs.agreement import ari
 from unispace.scoring.evidence import Evidence
+from unispace.scoring.gaps import excess_gap_depth
 from unispace.space.distances import directions, standardise
 
 SOUND, DOUBTFUL, UNSOUND = LEVELS = ("sound", "doubtful", "unsound")
@@ -16,8 +16,7 @@ SOUND, DOUBTFUL, UNSOUND = LEVELS = ("sound", "doubtful", "unsound")
 # Neighbourhoods overlap less as samples get denser, so larger sweeps are judged on a sample of this size.
 _SAMPLES_JUDGED = 2000
 _FEWEST_SAMPLES, _FEWEST_RUNS = 50, 3
-_PAIRS_JUDGED = 100
-_BAND = 1 / 6
+_PAIRS_JUDGED, _RUNS_JUDGED = 100, 10
 
 
 class Sign(NamedTuple):
@@ -54,24 +53,6 @@ def _partition_agreement(evidence: Evidence, random: np.random.Generator) -> flo
     return float(np.median([ari(evidence.partitions[a], evidence.partitions[b]) for a, b in pairs]))
 
 
-def gap_depth(points: Array, labels: Array) -> float:
-    """How much thinner the samples lie halfway between neighbouring clusters than at their centres.
-
-    1 is an empty gap. Cutting a single cloud gives 0 or less.
-    """
-    members = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
-    centroids = np.stack([cluster.mean(axis=0) for cluster in members])
-    halfway = centred = 0
-    for own, centroid in enumerate(centroids):
-        squared = np.square(centroids - centroid).sum(axis=1)
-        nearest = int(np.where(squared > 0, squared, np.inf).argmin())
-        axis = (centroids[nearest] - centroid) / (squared[nearest] or 1)
-        along = (np.vstack([members[own], members[nearest]]) - centroid) @ axis
-        halfway += int(np.count_nonzero(np.abs(along - 0.5) < _BAND))
-        centred += int(np.count_nonzero(np.minimum(np.abs(along), np.abs(along - 1)) < _BAND))
-    return 1 - 2 * halfway / max(centred, 1)
-
-
 def _measured_signs(evidence: Evidence) -> Iterator[Sign]:
     random = np.random.default_rng(0)
     if evidence.n_samples > _SAMPLES_JUDGED:
@@ -84,11 +65,10 @@ def _measured_signs(evidence: Evidence) -> Iterator[Sign]:
     reason = f"The partitions agree at a median ARI of {value:z.2f}, where chance gives 0 and 0.15 is wanted."
     yield Sign("partition_agreement", value, _graded(value, 0.15, 0.02), reason)
     prepare = directions if evidence.settings.metric == "cosine" else standardise
-    depths = [
-        gap_depth(prepare(run.embedding), labels)
-        for run, labels in zip(evidence.runs, evidence.partitions, strict=True)
-    ]
-    value = float(np.quantile(depths, 0.75))
+    judged = random.permutation(len(evidence.runs))[:_RUNS_JUDGED]
+    value = excess_gap_depth(
+        [(prepare(evidence.runs[run].embedding), evidence.partitions[run]) for run in judged], random
+    )
     reason = f"The gaps between clusters have depth {value:z.2f}, where one cloud gives 0 and 0.3 is wanted."
     yield Sign("gap_depth", value, _graded(value, 0.3, -np.inf), reason)
 

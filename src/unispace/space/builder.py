@@ -10,7 +10,7 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
 from unispace.space.distances import directions, rounded
-from unispace.space.fusion import Fusion
+from unispace.space.fusion import Fusion, Voting
 from unispace.space.layout import Layout, lay_out
 from unispace.space.limits import require_feasible, row_limit, usable_perplexity
 from unispace.space.neighbours import Neighbours, nearest_neighbours
@@ -83,9 +83,9 @@ class SpaceBuilder:
             layout, self.per_embedding(fusion.weights), fusion.affinities, perplexity, fusion.kept_share
         )
 
-    def consensus(self, perplexity: float) -> Fusion:
-        """A sparse fused graph in which near-copies share one vote."""
-        fusion = self._fuse(self._usable_perplexity(SpaceSettings(perplexity)), discount_copies=True)
+    def consensus(self, perplexity: float, voting: Voting) -> Fusion:
+        """A sparse fused graph in which the spaces have unequal votes."""
+        fusion = self._fuse(self._usable_perplexity(SpaceSettings(perplexity)), voting)
         self._note_oddities(fusion, laid_out=False)
         return fusion
 
@@ -104,7 +104,7 @@ class SpaceBuilder:
 
         return fuse_all_pairs(list(map(self._in_metric, self.spaces)), perplexity, self._workers)
 
-    def _fuse(self, perplexity: float, discount_copies: bool = False) -> Fusion:
+    def _fuse(self, perplexity: float, voting: Voting | None = None) -> Fusion:
         k = neighbour_count(max(perplexity, self._later_perplexity), self._n)
         if not self._neighbours or self._neighbours[0].indices.shape[1] < k:
             self._neighbours = self._workers.map(
@@ -117,7 +117,7 @@ class SpaceBuilder:
                 "so their neighbours are arbitrary."
             )
         limit = row_limit(self._n, perplexity)
-        return fuse_neighbours(self._neighbours, perplexity, self._workers, limit, discount_copies)
+        return fuse_neighbours(self._neighbours, perplexity, self._workers, limit, voting)
 
     def _note_oddities(self, fusion: Fusion, laid_out: bool = True) -> None:
         n_given, n_distinct = len(self.positions), len(self.spaces)

@@ -1,5 +1,6 @@
 """Algorithm 1: one weight per space, found from the Gram matrix of the similarity matrices."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ _TOLERANCE = 1e-8
 _MAX_ROUNDS = 1000
 # Distances found by subtraction are noise below this share of the matrices' norm.
 _SMALLEST_DISTANCE = 1e-7
-# Two spaces whose similarity matrices have a cosine above this are near-copies.
-NEAR_COPY = 0.9
+
+Voting = Callable[[Array], Array]
+"""From the cosines between the spaces' similarity matrices to each space's vote."""
 
 
 class Fusion(NamedTuple):
@@ -32,12 +34,12 @@ def _cosines(gram: Array) -> Array:
     return np.asarray(gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal())))
 
 
-def fusion_weights(gram: Array, discount_copies: bool = False) -> Array:
+def fusion_weights(gram: Array, voting: Voting | None = None) -> Array:
     """With G_ab = <S_a, S_b> and U = sum_m w_m S_m, |U - S_m|^2 is w'Gw - 2 (Gw)_m + G_mm.
 
     The result is a geometric median, which a bloc of near-copies can capture unless they share one vote.
     """
-    votes = 1 / (_cosines(gram) > NEAR_COPY).sum(axis=1) if discount_copies else np.ones(len(gram))
+    votes = voting(_cosines(gram)) if voting else np.ones(len(gram))
     weights = votes / votes.sum()
     if votes.sum() <= 2 + 1e-9:  # every mixture of two is a median; only rounding would move them apart
         return np.asarray(weights)

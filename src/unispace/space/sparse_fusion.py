@@ -8,7 +8,7 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
 from unispace.base.workers import Workers, blocks
-from unispace.space.fusion import Fusion, fusion_weights
+from unispace.space.fusion import Fusion, Voting, fusion_weights
 from unispace.space.neighbours import Neighbours
 from unispace.space.similarity import neighbour_count, similarities
 
@@ -73,7 +73,7 @@ def fuse_neighbours(
     perplexity: float,
     workers: Workers,
     row_limit: int | None = None,
-    discount_copies: bool = False,
+    voting: Voting | None = None,
 ) -> Fusion:
     n = len(neighbours[0].indices)
     k = neighbour_count(perplexity, n)
@@ -89,7 +89,7 @@ def fuse_neighbours(
     calibrated = workers.map(calibrate, row_blocks, "Similarities")
     lower = np.sum([part for _, part in calibrated], axis=0)
     gram = lower + np.tril(lower, -1).T
-    weights = fusion_weights(gram, discount_copies)
+    weights = fusion_weights(gram, voting)
 
     def fuse(block: int) -> sparse.csr_array:
         values = calibrated[block][0]

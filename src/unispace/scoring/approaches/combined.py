@@ -12,7 +12,6 @@ from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
 from unispace.scoring.evidence import CONSENSUS_PERPLEXITY, Evidence
 from unispace.scoring.indices import NO_INDEX, Scores
-from unispace.space.fusion import NEAR_COPY
 
 _SAMPLE_GROUPS = 200
 
@@ -61,9 +60,7 @@ def _modularity_terms(evidence: Evidence, design: Design) -> tuple[Array, Array]
 
 def _votes(evidence: Evidence, design: Design) -> Array:
     """Runs that are near-copies, in their neighbourhoods and in their partitions, share one vote."""
-    positions = evidence.builder.positions
-    alike = evidence.consensus_at(design.perplexity).likeness[np.ix_(positions, positions)] > NEAR_COPY
-    return np.asarray(1 / (alike & (evidence.partition_nmi > NEAR_COPY)).sum(axis=1))
+    return np.asarray(1 / evidence.near_copies(evidence.consensus_at(design.perplexity).likeness).sum(axis=1))
 
 
 def _agreement(nmi: Array, votes: Array) -> Array:
