@@ -180,6 +180,8 @@ def command(threads: int) -> Measurement:
             np.savez(Path(folder, name), embedding=embedding, labels=labels)
         call = [sys.executable, "-m", "unispace", "rank", folder, "--out", f"{folder}/out", "--threads", str(threads)]
 
+        imports = [sys.executable, "-c", "import os, numba, pandas, scipy.linalg, scipy.sparse; os._exit(0)"]
+
         def seconds(arguments: list[str], **environment: str) -> float:
             run = partial(subprocess.run, arguments, check=True, capture_output=True, env=os.environ | environment)
             return timed(lambda: {"process": run()})["seconds"]
@@ -196,11 +198,13 @@ def command(threads: int) -> Measurement:
                 )["seconds"]
 
         times = [
-            (seconds(call), bare(), library(approach="unified"), seconds([*call[:4], "--help"]))
+            (seconds(call), bare(), library(approach="unified"), seconds([*call[:4], "--help"]), seconds(imports))
             for _ in range(_REPEATS)
         ]
         first_call = seconds(call, NUMBA_CACHE_DIR=f"{folder}/.empty")
-    medians = dict(zip(("seconds", "bare", "unified", "help"), map(median, zip(*times, strict=True)), strict=True))
+    medians = dict(
+        zip(("seconds", "bare", "unified", "help", "imports"), map(median, zip(*times, strict=True)), strict=True)
+    )
     return medians | {"first_call": first_call}
 
 

@@ -98,7 +98,8 @@ def wide(measure: Measure) -> Iterator[str]:
     """Layout in 128 dimensions, n = 2,000"""
     ours, other = measure("wide"), measure("wide")["sklearn"]
     yield _race(ours, other, "scikit-learn's exact t-SNE (from 10 steps)", 5)
-    yield f"KL divergence {ours['kl']:.5f}, by scikit-learn {other['kl']:.5f}; gradients within {ours['gradient_error']:.0e}"
+    yield f"KL divergence {ours['kl']:.5f}, by scikit-learn {other['kl']:.5f}"
+    yield f"gradients within {ours['gradient_error']:.0e} of each other"
 
 
 def command(measure: Measure) -> Iterator[str]:
@@ -106,7 +107,7 @@ def command(measure: Measure) -> Iterator[str]:
     times = measure("command")
     extra = times["seconds"] - times["bare"]
     yield f"{times['seconds']:.2f} s: {extra:.2f} s above the bare computation (target 1.5: {_verdict(extra <= 1.5)})"
-    yield f"the unified approach alone takes {times['unified']:.2f} s"
+    yield f"the unified approach alone takes {times['unified']:.2f} s; importing the libraries {times['imports']:.2f} s"
     yield f"first call, compiling the kernels: {times['first_call']:.0f} s; --help: {times['help']:.2f} s"
 
 

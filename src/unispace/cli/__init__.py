@@ -1,5 +1,7 @@
 """The `unispace` command. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -45,4 +47,8 @@ def _overview(
 
 
 def main() -> None:
+    # Imports make many objects that stay, and arrays are freed by their reference counts. Collecting rarely,
+    # and not at exit, saves a good part of the start-up.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     app(prog_name="unispace")

@@ -1,4 +1,6 @@
 import argparse
+import atexit
+import gc
 import json
 import logging
 import sys
@@ -19,6 +21,8 @@ def main() -> int:
     parser.add_argument("--data", type=Path, nargs="?")
     parser.add_argument("--pretrained", type=Path, nargs="?")
     arguments = vars(parser.parse_args())
+    gc.set_threshold(100_000)  # collecting less often, and not at exit, shortens each job by up to a second
+    atexit.register(gc.freeze)
     name, task = arguments.pop("name"), arguments.pop("task")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logger = logging.getLogger("unispace")
