@@ -13,7 +13,7 @@ methods:
     settings:
       width: 16 # for the K sweep
     grid:
-      width: [2, 16]
+      width: [2, 8, 16]
 
 scoring:
   perplexities: []

@@ -99,9 +99,12 @@ def _descend(gradient_at: Callable[[Array, float], Array], points: Array, stiffn
     for phase in _SCHEDULE:
         update, gains = np.zeros_like(points), np.ones_like(points)
         with np.errstate(divide="ignore"):
-            largest_gains = 1 / (learning_rate * phase.exaggeration * stiffness)  # about half of what is stable
+            largest_gains = 1 / (learning_rate * phase.exaggeration * stiffness)
         for step in range(1, phase.steps + 1):
             gradient = gradient_at(points, phase.exaggeration)
+            if stiffness[0] and np.vdot(update, gradient) > 0:  # uphill: a swing has begun despite the limit
+                update.fill(0)
+                gains /= 2
             _step(points, update, gains, largest_gains, learning_rate * gradient, phase.momentum)
             if step % _CHECK_EVERY == 0:
                 workers.progress(_STAGE, done + step, _TOTAL_STEPS)
