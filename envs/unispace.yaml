@@ -1,7 +1,6 @@
 # The jobs' environment under `--sdm conda`. The workflow adds unispace itself (config/README.md).
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python =3.11
   - anndata >=0.11

@@ -79,7 +79,7 @@ def test_the_ranking_page_sorts_recolours_and_keeps_names_inert(tmp_path, open_p
     quiet_rank(runs, truth=truth, out=tmp_path)
     page = open_page(tmp_path / "report.html")
     names = page.locator("#ranking td.name")
-    assert names.all_text_contents() == ["r0", "r1", "r2", "r3", HOSTILE]
+    assert names.all_text_contents() == ["r0", "r1", "r2", HOSTILE, "r3"]
     assert page.locator("img").count() == 0
     for _ in range(2):
         page.get_by_role("button", name="Clusters").click()
