@@ -64,7 +64,7 @@ def _interval(by_sweep: pd.Series) -> str:
 
 
 def _print_comparison(title: str, rows: list[dict[str, object]]) -> None:
-    table = pd.DataFrame(rows).groupby(["approach", "dataset", "sweep"], sort=False)[["spearman", "regret"]].mean()
+    table = pd.DataFrame(rows).groupby(["approach", "dataset", "sweep"])[["spearman", "regret"]].mean()
     summary = {
         approach: {
             "Spearman with NMI": _interval(own["spearman"]),

@@ -41,6 +41,7 @@ EMBEDDING_FILES = {
     "savetxt comment": ("# x y z\n" + BARE.replace(",", " "), None),
     "blank lines": (CSV.replace("\n", "\n\n") + ",,,\n", IDS),
     "trailing empty column": (CSV.replace("\n", ",\n"), IDS),
+    "leading empty column": ("".join(f",{line}\n" for line in CSV.splitlines()), IDS),
     "spaces after commas": (CSV.replace(",", ", "), IDS),
     "BOM": (BARE.encode("utf-8-sig"), None),
     "UTF-16 with tabs": (NAMED.to_csv(sep="\t").encode("utf-16"), IDS),

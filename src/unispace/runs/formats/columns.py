@@ -15,12 +15,18 @@ def is_id_name(name: str) -> bool:
 
 
 class Columns:
-    def __init__(self, names: Sequence[str], source: str, unnamed_ids: Sequence[int] = ()) -> None:
+    def __init__(
+        self, names: Sequence[str], source: str, unnamed_ids: Sequence[int] = (), blank: Sequence[int] = ()
+    ) -> None:
         """`unnamed_ids` are columns whose values show that they are ids."""
         self._names, self._source = list(names), source
-        named = [position for position, name in enumerate(names) if is_id_name(name) and (name or position == 0)]
-        self._id_columns = sorted({*named, *unnamed_ids}) if len(names) > 1 else []
-        self._others = [position for position in range(len(names)) if position not in self._id_columns]
+        named = [
+            position
+            for position, name in enumerate(names)
+            if is_id_name(name) and (name or set(range(position)) <= {*blank})
+        ]
+        self._id_columns = sorted({*named, *unnamed_ids} - {*blank}) if len(names) > 1 else []
+        self._others = [position for position in range(len(names)) if position not in {*self._id_columns, *blank}]
         self._label_columns = [position for position in self._others if plain_name(names[position]) in LABEL_NAMES]
 
     @property

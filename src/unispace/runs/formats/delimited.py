@@ -74,7 +74,9 @@ class DelimitedFile:
 
     def _columns(self, has_header: bool, first_holds_ids: bool = False) -> Columns:
         names = self.header if has_header else [f"column {position + 1}" for position in range(self._width)]
-        return Columns(names, self._source, [0] if first_holds_ids else [])
+        filled = {position for line in self._head for position, cell in enumerate(line.cells) if cell.strip()}
+        blank = [position for position in range(self._width) if position not in filled]
+        return Columns(names, self._source, [0] if first_holds_ids else [], blank)
 
     def _body(self, has_header: bool) -> Iterator[Line]:
         for count, line in enumerate(islice(self._grid.lines(), self._titles + has_header, None), start=1):
