@@ -25,8 +25,8 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
 
 def test_no_file_of_a_set_is_replaced_when_a_later_one_fails(tmp_path):
     (tmp_path / "a").write_text("old")
-    with pytest.raises(UnicodeEncodeError):
-        write_texts({tmp_path / "a": "new", tmp_path / "b": "\ud800"})
+    with pytest.raises(FileExistsError):
+        write_texts({tmp_path / "a": "new", tmp_path / "a" / "b": "new"})
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 

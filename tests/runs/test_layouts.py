@@ -111,6 +111,9 @@ def test_stray_files_are_passed_over_with_a_note(tmp_path, clean):
         "model.ckpt": "x",
         "losses.csv": "epoch,loss\n1,0.5\n",
         "notes.txt": "",
+        "classes.csv": "patient,label\nann,1\nbob,2\n",
+        "labels.csv": "0\n1\n",
+        "features.csv": "0.5,1.5\n",
     }
     for name, text in strays.items():
         (tmp_path / name).write_text(text)
@@ -118,7 +121,8 @@ def test_stray_files_are_passed_over_with_a_note(tmp_path, clean):
     quiet_rank(tmp_path, out=tmp_path / "results")
     ranking = quiet_rank(tmp_path)
     assert_same_ranking(ranking, clean)
-    for name in [*strays, "weights.npz", "results"]:
+    assert "Passed over 2 more entries." in ranking.notes
+    for name in [".DS_Store", "classes.csv", "labels.csv", "losses.csv", "model.ckpt", "results"]:
         assert any(f"Passed over {tmp_path / name}" in note for note in ranking.notes)
 
 

@@ -149,6 +149,7 @@ def test_tensors_and_shuffled_frames_give_the_same_ranking(clean):
         (RUNS | {"gap": (RUNS["r0"][0], ["a", np.nan] * 45)}, {}, "row 2 is empty"),
         (RUNS | {"huge": (np.zeros(250_001), TRUTH)}, {}, "limit of 250,000"),
         (dict.fromkeys(range(501), RUNS["r0"]), {}, "limit of 500"),
+        (dict.fromkeys("ab", (np.arange(200_000), np.arange(200_000) % 2)), {"method": "exact"}, "Use method 'auto'"),
         (RUNS, {"approach": "raw"}, "needs the input data"),
         (RUNS, {"approach": "best"}, "must be one of auto"),
         (RUNS, {"truth": TRUTH[:5]}, "true labels: has 5 rows"),

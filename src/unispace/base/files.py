@@ -32,10 +32,10 @@ def write_text(target: Path, text: str) -> None:
 
 
 def write_texts(texts: Mapping[Path, str]) -> None:
-    """No file is replaced until all are written."""
+    """No file is replaced until all are written. Bytes of a file name that are not UTF-8 appear as escapes."""
     with ExitStack() as stack:
         for target, text in texts.items():
-            stack.enter_context(atomic_path(target)).write_text(text, encoding="utf-8", newline="\n")
+            stack.enter_context(atomic_path(target)).write_bytes(text.encode("utf-8", "backslashreplace"))
 
 
 def checksum(path: Path) -> str:

@@ -8,6 +8,7 @@ from importlib import import_module
 from numbers import Integral
 from typing import Self, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from unispace.base.errors import InputError
@@ -33,6 +34,11 @@ def thread_count(n_jobs: int | None) -> int:
     return max(cores + 1 + (n_jobs or -1), 1)
 
 
+def _warm_up_blas() -> None:
+    """Until OpenBLAS has done one larger product, it runs those of a tile's size up to three times slower."""
+    np.dot(np.ones((640, 320), np.float32), np.ones((320, 640), np.float32))
+
+
 class Workers:
     """A thread pool for kernels that release the GIL.
 
@@ -48,7 +54,7 @@ class Workers:
         import_module("scipy.linalg.cython_blas")  # the kernels' BLAS must be loaded to be limited
         self._cleanup = ExitStack()
         self._cleanup.enter_context(threadpool_limits(1, user_api="blas"))
-        self._pool = ThreadPoolExecutor(self.threads)
+        self._pool = ThreadPoolExecutor(self.threads, initializer=_warm_up_blas)
         self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
         return self
 

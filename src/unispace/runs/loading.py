@@ -90,7 +90,7 @@ class SweepLoader:
             else:
                 with reading(path):
                     listing = sorted(path.iterdir())
-                if is_run_folder(path):
+                if len(paths) > 1 and is_run_folder(path):
                     entries.append((path, True))
                 elif self._dataset or find_runs(path):
                     add_authors_runs(self._collector, path, self._dataset)

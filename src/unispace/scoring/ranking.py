@@ -72,6 +72,8 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
     approaches, evidence = {approach, *request.others}, Evidence(runs, sweep.raw, settings, workers)
     record: dict[str, Any] = {"approach": approach, "index": index or None}
     record |= {"metric": settings.metric, "seed": int(settings.seed)}
+    if settings.method == "exact":  # refused at once if too large, even by an approach that has no use for it
+        evidence.builder.require_feasible(settings)
     space = evidence.unified if "unified" in approaches else None
     weights: Any = space.weights if space else float("nan")
     if space:

@@ -43,7 +43,7 @@ class DelimitedFile:
     @property
     def has_embedding(self) -> bool:
         """Whether it holds a whole run. A bare table of numbers could be anything."""
-        return self.has_labels and bool(self._columns(has_header=True).coordinates)
+        return self.has_labels and bool(self._columns(True, self._first_column_holds_ids(True)).coordinates)
 
     @property
     def has_labels(self) -> bool:

@@ -1,0 +1,4 @@
+usage:
+  software-stack-deployment:
+    conda: true
+  report: true
