@@ -87,7 +87,7 @@ def test_the_shortcuts_for_large_n_agree_with_the_usual_path(monkeypatch, dimens
     runs, truth = make_sweep(n=450, mislabelled=[0] * 8)
     embeddings = [embedding for embedding, _ in runs.values()]
     usual = UnifiedEmbedding(dimension, perplexity=10).fit(embeddings)
-    monkeypatch.setattr(layout, "INTERPOLATE_ABOVE", 100)
+    monkeypatch.setattr(layout, "INTERPOLATE_ABOVE", {dimension: 100})
     monkeypatch.setattr(limits, "PRUNE_ABOVE", 100)
     large, one_thread = (UnifiedEmbedding(dimension, perplexity=10, n_jobs=n_jobs).fit(embeddings) for n_jobs in (2, 1))
     np.testing.assert_array_equal(large.embedding_, one_thread.embedding_)

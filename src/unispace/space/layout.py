@@ -9,12 +9,11 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
 from unispace.base.workers import Workers
-from unispace.space.objective import PairObjective, PlanarObjective
+from unispace.space.objective import InterpolatedObjective, PairObjective, PlanarObjective
 from unispace.space.settings import SpaceSettings
 
-# On a line, openTSNE's interpolation beats all pairs above this many samples. In the plane our tree is
-# faster than it at every size (docs/performance.md).
-INTERPOLATE_ABOVE = 2000
+# By dimension, the number of samples above which openTSNE's interpolation is the faster way to repel.
+INTERPOLATE_ABOVE = {1: 2000, 2: 100_000}
 
 
 class _Phase(NamedTuple):
@@ -41,9 +40,9 @@ class Layout(NamedTuple):
 def engine_for(n_samples: int, settings: SpaceSettings) -> str:
     if settings.method == "exact" or settings.dimension > 2 or settings.freedom != 1:
         return ALL_PAIRS
-    if settings.dimension == 2:
-        return BARNES_HUT
-    return OPEN_TSNE if n_samples > INTERPOLATE_ABOVE else ALL_PAIRS
+    if n_samples > INTERPOLATE_ABOVE[settings.dimension]:
+        return OPEN_TSNE
+    return BARNES_HUT if settings.dimension == 2 else ALL_PAIRS
 
 
 def _learning_rate(n_samples: int) -> float:
@@ -54,11 +53,13 @@ def lay_out(affinities: Array | sparse.csr_array, settings: SpaceSettings, worke
     n = affinities.shape[0]
     start = 1e-4 * np.random.RandomState(settings.seed).standard_normal((n, settings.dimension))
     engine = engine_for(n, settings)
-    if engine == OPEN_TSNE:
-        return Layout(*_interpolated(affinities, start, workers), engine)
-    objective = (
-        PlanarObjective(affinities, workers) if engine == BARNES_HUT else PairObjective(affinities, settings, workers)
-    )
+    objective: PairObjective | PlanarObjective
+    if engine == ALL_PAIRS:
+        objective = PairObjective(affinities, settings, workers)
+    elif settings.dimension == 2:
+        objective = (PlanarObjective if engine == BARNES_HUT else InterpolatedObjective)(affinities, workers)
+    else:
+        return Layout(*_on_a_line(affinities, start, workers), engine)
     points = _descend(objective.gradient, start, _stiffness(affinities, settings), workers)
     return Layout(points, objective.divergence(points), engine)
 
@@ -114,7 +115,7 @@ def _descend(gradient_at: Callable[[Array, float], Array], points: Array, stiffn
     return points
 
 
-def _interpolated(affinities: sparse.csr_array, start: Array, workers: Workers) -> tuple[Array, float]:
+def _on_a_line(affinities: sparse.csr_array, start: Array, workers: Workers) -> tuple[Array, float]:
     from openTSNE import TSNEEmbedding
     from openTSNE.affinity import PrecomputedAffinities
 

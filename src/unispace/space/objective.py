@@ -1,6 +1,7 @@
 """Eq. 7: the layout's Kullback-Leibler divergence and its gradient."""
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +17,7 @@ _OPENING, _FINAL_OPENING = 0.2, 0.05
 # Below this many samples a thread, handing out the work takes longer than doing it.
 _SAMPLES_PER_THREAD = 400
 _FAINT = 1e-2
+_GRID = {"n_interpolation_points": 3, "min_num_intervals": 50, "ints_in_interval": 1}  # openTSNE's defaults
 
 
 def lane_count(n_samples: int) -> int:
@@ -56,6 +58,19 @@ class PlanarObjective:
 
         self._workers.share(both, max(len(points) // _SAMPLES_PER_THREAD, 1))
         return float(self._totals.sum())
+
+
+class InterpolatedObjective(PlanarObjective):
+    """The same with openTSNE's repulsion, whose grid grows more slowly than the tree. Our attraction is faster."""
+
+    def gradient(self, points: Array, exaggeration: float = 1.0) -> Array:
+        from openTSNE.tsne import kl_divergence_fft
+
+        attract = partial(planar_forces.attract, points.astype(np.float32), *self._graph, self._pull)
+        self._workers.share(attract, len(points))
+        no_attraction = sparse.csr_matrix((len(points), len(points)))
+        repulsion = kl_divergence_fft(points, no_attraction, dof=1, fft_params=_GRID)[1]
+        return np.asarray(4 * (exaggeration * self._pull + repulsion))
 
 
 class PairObjective:
