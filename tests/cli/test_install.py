@@ -40,7 +40,7 @@ def test_the_wheel_ranks_without_torch_and_the_git_url_runs_the_demo(tmp_path):
     assert list((tmp_path / "cache").rglob("*.nbi"))
 
     run(tools / "pip", "uninstall", "--quiet", "--yes", "unispace")
-    run(*install, f"unispace[train] @ git+{ROOT.as_uri()}")
+    run(*install, f"unispace[train] @ git+{ROOT.as_uri().replace('//', '//localhost', 1)}")  # older pip wants a host
     run(tools / "unispace", "workflow", "--cores", "all", cwd=folder)
     best = pd.read_csv(folder / "results/demo/scores.csv").groupby("method")["nmi"].max()
     assert best["jule"] >= 0.8
