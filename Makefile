@@ -3,7 +3,7 @@ THREADS ?= 2
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-rendering test-install lint bench bench-quality schema lock
+.PHONY: demo test test-long test-rendering test-install test-slurm published-tables lint bench bench-quality schema lock
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all
@@ -12,6 +12,9 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
+test-long: $(READY)
+	$(BIN)/pytest -m long --numprocesses 2
+
 # Needs pdflatex and Chromium.
 test-rendering: $(READY)
 	$(BIN)/pytest -m rendering
@@ -19,6 +22,14 @@ test-rendering: $(READY)
 # Installs the wheel and the last commit in a new environment, and runs the demo there.
 test-install: $(READY)
 	$(BIN)/pytest -m install
+
+# Needs root, Slurm's daemons and munge, and refuses a machine that has a Slurm configuration.
+test-slurm: $(READY)
+	$(BIN)/pytest -m slurm
+
+# From the committed scores, into results/rebuilt/.
+published-tables: $(READY)
+	$(BIN)/snakemake published_tables --cores all
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -41,5 +52,5 @@ lock:
 
 $(READY): pyproject.toml envs/lock.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,dev]'
+	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,baselines,cluster,dev]'
 	touch $@

@@ -15,10 +15,15 @@ dependencies:
   - opentsne >=1.0.2
   - pandas >=2.2.2
   - pillow >=10.3
+  - pooch >=1.8
   - pyarrow >=16
   - pydantic >=2.8
   - pytorch >=2.4
   - pyyaml >=6
+  - requests >=2.32
   - scikit-learn >=1.6
   - scipy >=1.15
   - threadpoolctl >=3.5
+  - pip
+  - pip:
+      - cca-zoo[deep] >=4.0.1,<5

@@ -24,6 +24,6 @@ def test_links_lead_to_files(page):
 
 
 def test_every_setting_of_a_trainer_is_documented():
-    text = (ROOT / "docs/trainers.md").read_text("utf-8")
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("trainers", "pvc"))
     settings = {name for trainer in TRAINERS.values() for name in trainer.settings.model_fields}
     assert {name for name in settings if f"`{name}`" not in text} == {"n_clusters"}

@@ -39,13 +39,16 @@ def runs():
     return table.assign(method="m", task="n_clusters", n_clusters=2, true_clusters=10)
 
 
-def table_two():
-    outline = Outline(
+def outline(datasets=("first", "second"), method="m", task="n_clusters", indices=("silhouette", "davies_bouldin")):
+    return Outline(
         experiment="e",
-        dataset_titles={"first": "First", "second": AWKWARD},
-        labelled=["first", "second"],
-        method_titles={"m": AWKWARD},
-        sweeps=[SweepName(dataset=dataset, method="m", task="n_clusters") for dataset in ("first", "second")],
-        scoring=Scoring(indices=["silhouette", "davies_bouldin"]),
+        dataset_titles=dict(zip(datasets, ("First", AWKWARD), strict=True)),
+        labelled=list(datasets),
+        method_titles={method: AWKWARD},
+        sweeps=[SweepName(dataset=dataset, method=method, task=task) for dataset in datasets],
+        scoring=Scoring(indices=list(indices)),
     )
-    return correlation_table(correlation_tables(outline)[0], outline, correlations(scores()), runs())
+
+
+def table_two():
+    return correlation_table(correlation_tables(outline())[0], outline(), correlations(scores()), runs())

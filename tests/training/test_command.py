@@ -35,5 +35,5 @@ def test_a_broken_command_fails_loudly_and_stores_nothing(tmp_path, program, mes
     Samples(np.eye(5), np.arange(5), 5).save(tmp_path / "data.npz")
     task = {"dataset": "d", "command": f"{{python}} -c '{program}' {{output}}", "version": 0, "settings": {}, "seed": 0}
     with pytest.raises(InputError, match=message):
-        train.run(task, Job(tmp_path / "run.npz", 1, "cpu", tmp_path / "data.npz", None))
+        train.run(task, Job(tmp_path / "run.npz", 1, "cpu", 0, tmp_path / "data.npz", None))
     assert not (tmp_path / "run.npz").exists()

@@ -1,50 +1,29 @@
 """What every trainer promises."""
 
 import json
+from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from sklearn.datasets import load_digits
 
+from tests.training.running import DIGITS, IMAGES, VIEWS, train
 from unispace import InputError
-from unispace.datasets.samples import Samples
 from unispace.runs.agreement import nmi
 from unispace.training import TRAINERS
+from unispace.training.checkpoints import Checkpoints
 from unispace.training.optimisers import Adam, DampedMomentum
-from unispace.training.recipe import Recipe
-from unispace.training.stages import Training
 from unispace.training.torch_tools import prepare_device
 
-DIGITS = load_digits(n_class=4)
-IMAGES = (DIGITS.images[:300, None] / 16).astype(np.float32)
-QUICK = {
-    "jule": {"channels": 4, "embedding_dimension": 8, "epochs_per_period": 1, "unfolding_rate": 0.7},
-    "depict": {
-        **{"channels": 4, "learning_rate": 0.01, "initialisation": "acpic"},
-        **{"pretraining_epochs": 2, "warmup_epochs": 1, "epochs": 2},
-    },
-}
 RECORDED = json.loads(Path(__file__).with_name("recorded_outputs.json").read_text())
 
 every_trainer = pytest.mark.parametrize("trainer", TRAINERS)
+image_trainers = pytest.mark.parametrize("trainer", ["jule", "depict"])
 
 
-def train(trainer, folder, images=IMAGES, seed=0, device="cpu", **changes):
-    def stage(settings):
-        recipe = Recipe(dataset="test", trainer=trainer, version=0, settings=settings.changes(), seed=seed)
-        return Training(recipe, Samples(images, np.arange(len(images)), len(images)), device, threads=1)
-
-    settings = TRAINERS[trainer].settings(**{"n_clusters": 4} | QUICK[trainer] | changes)
-    early, pretrained = TRAINERS[trainer].pretraining_settings(settings), None
-    if early:
-        pretrained = folder / "pretrained.npz"
-        stage(early).pretrain(pretrained)
-    return stage(settings).train(pretrained)
-
-
-@every_trainer
+@image_trainers
 def test_it_learns_real_digits(trainer, tmp_path):
     longer = {"jule": {"epochs_per_period": 5}, "depict": {"pretraining_epochs": 60, "warmup_epochs": 10}}
     run = train(trainer, tmp_path, channels=12, **longer[trainer])
@@ -53,23 +32,49 @@ def test_it_learns_real_digits(trainer, tmp_path):
 
 
 @every_trainer
-def test_a_seed_repeats_its_run_and_the_images_stay_untouched(trainer, tmp_path):
-    images = IMAGES.copy()
-    first, again, other = (train(trainer, tmp_path, images, seed) for seed in (0, 0, 1))
+def test_a_seed_repeats_its_run_and_the_data_stays_untouched(trainer, tmp_path):
+    before = deepcopy((IMAGES, VIEWS))
+    first, again, other = (train(trainer, tmp_path, seed=seed) for seed in (0, 0, 1))
     np.testing.assert_array_equal(first.embedding, again.embedding)
     np.testing.assert_array_equal(first.labels, again.labels)
     assert not np.allclose(first.embedding, other.embedding)
-    np.testing.assert_array_equal(images, IMAGES)
+    np.testing.assert_equal(before, (IMAGES, VIEWS))
+
+
+@every_trainer
+def test_a_training_stopped_after_every_epoch_ends_as_an_undisturbed_one(trainer, tmp_path, monkeypatch):
+    expected, written, write = train(trainer, tmp_path / "calm"), [], Checkpoints._write
+
+    def write_and_stop(self, phase, epoch, parts):
+        assert (phase, epoch) not in written, "an epoch was done twice"
+        write(self, phase, epoch, parts)
+        written.append((phase, epoch))
+        raise InterruptedError
+
+    monkeypatch.setattr(Checkpoints, "_write", write_and_stop)
+    found = None
+    while found is None:
+        with suppress(InterruptedError):
+            found = train(trainer, tmp_path, checkpoint_seconds=0)
+    assert len(written) >= 2
+    np.testing.assert_equal(vars(found), vars(expected))
+
+
+def test_a_damaged_checkpoint_starts_the_training_anew(tmp_path):
+    expected = train("jule", tmp_path, checkpoint_seconds=0)
+    (checkpoint,) = tmp_path.glob("*.checkpoint")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:999])
+    np.testing.assert_array_equal(train("jule", tmp_path).embedding, expected.embedding)
 
 
 @every_trainer
 def test_the_output_is_the_one_recorded_for_this_version(trainer, tmp_path):
     """If a change is meant to alter it, raise the trainer's version and record the new values under that."""
-    found = train(trainer, tmp_path).embedding[:3, :4]
+    found = np.abs(train(trainer, tmp_path).embedding[:3, :4])  # the sign of a canonical axis is arbitrary
     np.testing.assert_allclose(found, RECORDED[f"{trainer} {TRAINERS[trainer].version}"], atol=2e-3)
 
 
-@every_trainer
+@image_trainers
 @pytest.mark.parametrize("shape", [(1, 5, 5), (1, 16, 16), (3, 32, 32), (1, 23, 30), (3, 55, 55)])
 def test_networks_adapt_to_the_images(trainer, shape, tmp_path):
     images = np.random.default_rng(0).random((21, *shape), dtype=np.float32)
@@ -85,12 +90,12 @@ def test_divergence_is_an_outcome_with_a_reason(trainer, tmp_path):
     assert "NaN or infinite" in run.reason
 
 
-@every_trainer
+@image_trainers
 def test_blank_images_collapse_without_a_crash(trainer, tmp_path):
     assert train(trainer, tmp_path, np.zeros_like(IMAGES[:40])).status in ("constant_embedding", "one_cluster")
 
 
-@every_trainer
+@image_trainers
 def test_tables_and_too_few_samples_are_refused(trainer, tmp_path):
     with pytest.raises(InputError, match="needs images"):
         train(trainer, tmp_path, IMAGES.reshape(300, 64))

@@ -63,3 +63,11 @@ def test_both_initialisations_find_clear_clusters(initialisation):
     codes = torch.eye(3)[truth] + 0.05 * torch.randn(90, 3, generator=torch.Generator().manual_seed(0))
     labels = _initial_labels(codes, DepictSettings(n_clusters=3, initialisation=initialisation), 0)
     assert nmi(labels.numpy(), truth) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("shape", [(1, 16, 16), (3, 32, 32), (1, 23, 30), (3, 55, 55)])
+def test_the_folded_output_layer_is_a_transposed_convolution(shape):
+    network, images = Network(shape, DepictSettings(n_clusters=3, channels=5)), torch.randn(2, *shape)
+    torch.nn.init.normal_(network.deconv1.bias)
+    first = network.encode(images, noisy=False).first
+    torch.testing.assert_close(network._to_pixels(first, images), network.deconv1(first, output_size=shape[1:]))

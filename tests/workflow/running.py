@@ -10,7 +10,13 @@ def snakemake(folder, *arguments, status=0, environment=None):
     """Runs the workflow on `folder`/config.yaml, and returns what it printed."""
     command = [sys.executable, "-m", "unispace", "workflow", "--configfile", "config.yaml", "--cores", "2", *arguments]
     result = subprocess.run(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
     )
     assert result.returncode == status, result.stdout
     return result.stdout

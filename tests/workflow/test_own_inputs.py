@@ -76,6 +76,7 @@ def test_the_authors_runs_give_the_tables_without_training(tmp_path, monkeypatch
     ]
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config | {"scoring": {"perplexities": [], "dimensions": []}}))
     snakemake(tmp_path, "tables")
+    assert "published" in (tmp_path / "results/authors-runs/tables/table_C1.md").read_text(encoding="utf-8")
     for number in (1, 2):
         table = pd.read_csv(tmp_path / f"results/authors-runs/tables/table_{number}.csv")
         assert len(table) == 3 * 4

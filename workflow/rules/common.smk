@@ -1,12 +1,16 @@
 import json
 import re
+from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
 from unispace import InputError
+from unispace.base.files import checksum
 from unispace.jobs.wiring import code_digest, shell_prefix
-from unispace.study import catalogue
+from unispace.study import catalogue, supplement
+from unispace.study.comparison import comparison_names
+from unispace.study.experiment_files import own_table_names
 from unispace.study.plan import Plan
 
 try:
@@ -14,24 +18,44 @@ try:
 except InputError as error:
     raise WorkflowError(f"The config cannot be used.\n{error}") from None
 
+if workflow.is_main_process:
+    for advice in PLAN.skipped.values():
+        logger.warning(f"Going on without a data set. {advice}")
+
 OUTLINE = PLAN.outline
 RESULTS, STORE = PLAN.results, PLAN.store
 ENVIRONMENT = "../../envs/unispace.yaml"
 
 # Rules call `unispace_job`. The interpreter and the device stay out of their params, as changing them retrains nothing.
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-shell.prefix(shell_prefix(IN_CONDA, PLAN.config.device))
+shell.prefix(shell_prefix(IN_CONDA, PLAN.config.device, PLAN.config.checkpoint_seconds))
 
-TABLES = [catalogue.DATA_TABLE, *(table.name for table in catalogue.correlation_tables(OUTLINE))]
+TABLES, COMPARISONS = own_table_names(OUTLINE), comparison_names(OUTLINE)
 OPTIMAL_K_FIGURES = [figure.name for figure in catalogue.optimal_k_figures(OUTLINE)]
 SPACE_FIGURES = [figure.name for figure in catalogue.space_figures(OUTLINE)]
+SUPPLEMENT_FIGURES = [supplement.FIGURE_NAME] * OUTLINE.has_supplement
+SUPPLEMENT_FILES = [f"{RESULTS}/{supplement.COMPARISON_FILE}", f"{RESULTS}/{supplement.ALIGNMENT_FILE}"] * OUTLINE.has_supplement
+MATCHING_FILES = [f"{RESULTS}/matchings/{sweep}.csv" for sweep in PLAN.two_view_sweeps]
 
 
 def figure_files(names, suffixes=("png", "pdf")):
     return [f"{RESULTS}/figures/{name}.{suffix}" for name in names for suffix in suffixes]
 
 
-FIGURE_FILES = figure_files(OPTIMAL_K_FIGURES + SPACE_FIGURES)
+def table_files(names, suffixes=("csv", "md", "tex")):
+    return [f"{RESULTS}/tables/{name}.{suffix}" for name in names for suffix in suffixes]
+
+
+FIGURE_FILES = figure_files(OPTIMAL_K_FIGURES + SPACE_FIGURES + SUPPLEMENT_FIGURES)
+TABLE_FILES = table_files(TABLES + COMPARISONS)
+PUBLISHED = f"results/published/{OUTLINE.experiment}"
+PUBLISHED_FILES = [
+    *(f"{RESULTS}/{name}" for name in ("config.yaml", "runs.csv", "scores.csv", "correlations.csv")),
+    *(f"{RESULTS}/datasets/{name}.json" for name in PLAN.datasets),
+    *SUPPLEMENT_FILES,
+    *table_files(TABLES + COMPARISONS, ["csv", "md"]),
+    *figure_files(OPTIMAL_K_FIGURES + SPACE_FIGURES + SUPPLEMENT_FIGURES, ["png"]),
+]
 
 
 wildcard_constraints:
@@ -46,6 +70,11 @@ def memory(base_mb, per_input_mb=0):
     return lambda wildcards, input, attempt: int(attempt * (base_mb + per_input_mb * input.size_mb))
 
 
+def minutes(base, per_input_mb=0):
+    """Doubles with each retry."""
+    return lambda wildcards, input, attempt: int(2 ** (attempt - 1) * (base + per_input_mb * input.size_mb))
+
+
 def in_sweeps(name):
     return [f"{RESULTS}/sweeps/{sweep}/{name}" for sweep in PLAN.sweeps]
 
@@ -56,6 +85,14 @@ def outline_task(wildcards):
 
 def config_task(wildcards):
     return PLAN.config.model_dump_json(exclude_none=True)
+
+
+def download_task(wildcards):
+    return json.dumps(PLAN.downloads[f"{STORE}/downloads/{wildcards.file}"]._asdict())
+
+
+def downloaded_files(wildcards):
+    return [*PLAN.datasets[wildcards.dataset].downloads]
 
 
 def source_task(wildcards):
@@ -69,8 +106,8 @@ def data_file(wildcards):
 
 def description_task(wildcards):
     plan = PLAN.datasets[wildcards.dataset]
-    checksums = {"checksum": plan.checksum, "labels_checksum": plan.labels_checksum}
-    return json.dumps({"dataset": wildcards.dataset, "labels": plan.labels, **checksums})
+    labels = {"labels": plan.labels, "labels_checksum": plan.labels_checksum}
+    return json.dumps({"dataset": wildcards.dataset, "source": plan.source.changes() if plan.source else {}, **labels})
 
 
 def recipe_task(wildcards):
@@ -86,7 +123,7 @@ def pretrained_network(wildcards):
 
 
 def trained_runs(wildcards):
-    return [run.file for run in PLAN.sweeps[wildcards.sweep].trained]
+    return PLAN.sweeps[wildcards.sweep].files
 
 
 def truth_file(wildcards):
@@ -108,8 +145,55 @@ def candidates_task(wildcards):
     return json.dumps({"title": title, "layouts": f"{RESULTS}/sweeps/{wildcards.sweep}/candidates.npz"})
 
 
+def matching_task(wildcards):
+    sweep = PLAN.sweeps[wildcards.sweep]
+    split = {"shuffled": not PLAN.datasets[sweep.dataset].config.pairs, "seed": PLAN.config.seed}
+    return json.dumps({"sweep": sweep.changes(), "choices": f"{RESULTS}/choices.csv", **split})
+
+
+def supplement_truths():
+    return {run["dataset"]: f"{RESULTS}/datasets/{run['dataset']}.truth.npz" for run in PLAN.supplement}
+
+
+def supplement_inputs(wildcards):
+    return {
+        "runs": [run["file"] for run in PLAN.supplement],
+        "truths": [*supplement_truths().values()],
+        "data": PLAN.data_file(PLAN.config.pvc_supplement.alignment_dataset),
+    }
+
+
+def supplement_task(wildcards):
+    trial = PLAN.config.pvc_supplement.model_dump(include={"alignment_dataset", "alignment_rows"})
+    title = OUTLINE.dataset_titles[trial["alignment_dataset"]]
+    return json.dumps({"runs": PLAN.supplement, "truths": supplement_truths(), "seed": PLAN.config.seed, "title": title, **trial})
+
+
+def publishing_task(wildcards):
+    files = [file.removeprefix(f"{RESULTS}/") for file in PUBLISHED_FILES]
+    return json.dumps({"folder": RESULTS, "files": files, "outline": OUTLINE.model_dump()})
+
+
+def rebuilding_task(wildcards):
+    folder = f"results/published/{wildcards.experiment}"
+    return json.dumps({"folder": folder, "state": checksum(Path(folder))})
+
+
+def rebuilt_folders(wildcards):
+    outlines = sorted(Path("results/published").glob("*/outline.json"))
+    if not outlines:
+        raise WorkflowError(f"{Path.cwd()} has no results/published/. Run this target in a clone of unispace.")
+    return [f"results/rebuilt/{outline.parent.name}" for outline in outlines]
+
+
 def file_labels(name):
     return {"name": name}
+
+
+def reported_tables(names):
+    files = zip(names, table_files(names, ["csv"]))
+    caption = "../report/table.rst"
+    return [report(file, caption=caption, category="Tables", labels=file_labels(name)) for name, file in files]
 
 
 def reported_figures(names, category, caption):

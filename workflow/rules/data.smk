@@ -1,4 +1,25 @@
+# Local, as compute nodes often have no internet.
+rule download:
+    output:
+        f"{STORE}/downloads/{{file}}",
+    log:
+        f"{STORE}/logs/downloads/{{file}}.log",
+    params:
+        task=download_task,
+    localrule: True
+    retries: 2
+    threads: 1
+    resources:
+        mem_mb=memory(500),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job download {params.task:q} --out {output:q} > {log:q} 2>&1"
+
+
 rule prepare_data:
+    input:
+        ancient(downloaded_files),
     output:
         f"{STORE}/data/{{dataset}}-{{key}}.npz",
     log:
@@ -7,7 +28,8 @@ rule prepare_data:
         task=source_task,
     threads: 1
     resources:
-        mem_mb=memory(4000),
+        mem_mb=memory(6000),
+        runtime=minutes(20),
     conda:
         ENVIRONMENT
     shell:
@@ -17,6 +39,7 @@ rule prepare_data:
 rule describe_data:
     input:
         data=data_file,
+        files=ancient(downloaded_files),
     output:
         description=f"{RESULTS}/datasets/{{dataset}}.json",
         truth=f"{RESULTS}/datasets/{{dataset}}.truth.npz",
@@ -29,6 +52,7 @@ rule describe_data:
     threads: 1
     resources:
         mem_mb=memory(1000, 2),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
@@ -42,6 +66,7 @@ rule save_config:
         f"{RESULTS}/logs/save_config.log",
     params:
         task=config_task,
+    localrule: True
     threads: 1
     resources:
         mem_mb=memory(200),

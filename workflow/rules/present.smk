@@ -1,19 +1,11 @@
 rule write_tables:
     input:
-        rules.collect.output.runs,
-        rules.collect.output.correlations,
+        rules.collect.output,
+        SUPPLEMENT_FILES,
         expand(rules.describe_data.output.description, dataset=PLAN.datasets),
     output:
-        [
-            report(
-                f"{RESULTS}/tables/{name}.csv",
-                caption="../report/table.rst",
-                category="Tables",
-                labels=file_labels(name),
-            )
-            for name in TABLES
-        ],
-        expand(f"{RESULTS}/tables/{{name}}.{{suffix}}", name=TABLES, suffix=["md", "tex"]),
+        reported_tables(TABLES),
+        table_files(TABLES, ["md", "tex"]),
     log:
         f"{RESULTS}/logs/write_tables.log",
     params:
@@ -23,10 +15,33 @@ rule write_tables:
     threads: 1
     resources:
         mem_mb=memory(1000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
         "unispace_job write_tables {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
+
+
+rule compare_with_paper:
+    input:
+        rules.collect.output.correlations,
+    output:
+        reported_tables(COMPARISONS),
+        table_files(COMPARISONS, ["md", "tex"]),
+    log:
+        f"{RESULTS}/logs/compare_with_paper.log",
+    params:
+        task=outline_task,
+        code=code_digest("compare_with_paper"),
+        folder=subpath(input[0], parent=True),
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+        runtime=minutes(10),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job compare_with_paper {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule plot_optimal_k:
@@ -44,6 +59,7 @@ rule plot_optimal_k:
     threads: 1
     resources:
         mem_mb=memory(1000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
@@ -66,6 +82,7 @@ rule plot_spaces:
     threads: 1
     resources:
         mem_mb=memory(1000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
@@ -86,6 +103,7 @@ rule plot_candidates:
     threads: 1
     resources:
         mem_mb=memory(2000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
@@ -95,7 +113,6 @@ rule plot_candidates:
 rule write_report:
     input:
         rules.write_tables.input,
-        rules.collect.output.rankings,
         rules.save_config.output,
         in_sweeps("notes.json"),
         FIGURE_FILES,
@@ -115,6 +132,7 @@ rule write_report:
     threads: 1
     resources:
         mem_mb=memory(1000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:

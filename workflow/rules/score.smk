@@ -19,6 +19,7 @@ rule score_sweep:
     threads: 4
     resources:
         mem_mb=memory(3000, 8),
+        runtime=minutes(30, 1),
     conda:
         ENVIRONMENT
     shell:
@@ -49,6 +50,7 @@ rule collect:
     threads: 1
     resources:
         mem_mb=memory(1000),
+        runtime=minutes(10),
     conda:
         ENVIRONMENT
     shell:
@@ -69,6 +71,7 @@ rule lay_out_candidates:
     threads: 4
     resources:
         mem_mb=memory(2000, 2),
+        runtime=minutes(30, 0.2),
     conda:
         ENVIRONMENT
     shell:

@@ -15,11 +15,13 @@ rule pretrain:
     threads: 1
     resources:
         mem_mb=memory(2000, 6),
+        runtime=minutes(120, 1),
+        gpu=0,
     conda:
         ENVIRONMENT
     shell:
         "unispace_job pretrain {params.task:q} --data {input.data:q} --out {output:q}"
-        " --threads {threads} > {log:q} 2>&1"
+        " --threads {threads} --gpus {resources.gpu} > {log:q} 2>&1"
 
 
 rule train:
@@ -35,8 +37,10 @@ rule train:
     threads: 1
     resources:
         mem_mb=memory(2000, 6),
+        runtime=minutes(120, 1),
+        gpu=0,
     conda:
         ENVIRONMENT
     shell:
         "unispace_job train {params.task:q} --data {input.data:q} --pretrained {input.pretrained:q} --out {output:q}"
-        " --threads {threads} > {log:q} 2>&1"
+        " --threads {threads} --gpus {resources.gpu} > {log:q} 2>&1"

@@ -7,22 +7,28 @@ from pathlib import Path
 import typer
 
 
-def _snakefile() -> Path:
+def _bundle() -> Path:
     package = Path(__file__).resolve().parents[1]
-    in_wheel = package / "bundled" / "Snakefile"
-    return in_wheel if in_wheel.is_file() else package.parents[1] / "Snakefile"
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
+
+
+def _resolved(argument: str) -> str:
+    """`config/paper.yaml` or `profiles/slurm` means the bundled one, unless the current folder has its own."""
+    bundled = argument.startswith(("config/", "profiles/")) and not Path(argument).exists()
+    return str(_bundle() / argument) if bundled and (_bundle() / argument).exists() else argument
 
 
 def command(context: typer.Context) -> None:
     """Train grids of runs, score them, and build the paper's tables.
 
     Every argument goes to Snakemake, and results go to results/EXPERIMENT in the current folder.
-    JULE and DEPICT need the `train` extra.
+    The trainers need the `train` extra. The bundled config/ and profiles/ can be named from any folder.
 
     \b
       unispace workflow --cores all                          the demo, on handwritten digits
       unispace workflow --cores all --configfile mine.yaml   your own experiment
       unispace workflow --dry-run                            what would run
     """
-    arguments = [sys.executable, "-m", "snakemake", "--snakefile", str(_snakefile()), *context.args]
+    arguments = [sys.executable, "-m", "snakemake", "--snakefile", str(_bundle() / "Snakefile")]
+    arguments += map(_resolved, context.args)
     os.execv(sys.executable, arguments)  # so that signals and the exit status are Snakemake's own

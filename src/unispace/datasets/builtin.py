@@ -1,25 +1,188 @@
-"""The data sets that need no file from the user."""
+"""The data sets that are known by name: their files, where those are published, and the papers' shapes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
+from unispace.base.errors import InputError
+from unispace.datasets import loaders
+from unispace.datasets.download import Remote
 
-from unispace.base.arrays import Array
+_JULE = "https://raw.githubusercontent.com/jwyang/JULE.torch/69bdfd82f9dfd431619a8ee25ac832da76a827e2"
+_MVCLN = "https://raw.githubusercontent.com/XLearning-SCU/2021-CVPR-MvCLN/af4a3e1176fcf8c73aa1e0ace87a807da198f8fa"
+_PVC = "https://raw.githubusercontent.com/hi-zhenyu/PVC/0608f31adb04c69d9a020298e877d57c397f7e2c"
+_MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist"
+_COIL = "https://cave.cs.columbia.edu/old/databases/SLAM_coil-20_coil-100"
+
+
+class Edition(NamedTuple):
+    """One form in which a data set comes."""
+
+    patterns: tuple[str, ...]
+    load: Callable[..., loaders.Collection]
+    """Takes one path for each pattern."""
 
 
 class Builtin(NamedTuple):
     title: str
     n_classes: int
-    load: Callable[[], tuple[Array, Array]]
-    """Gives the images, as (n, channels, height, width) in [0, 1], and their classes."""
+    editions: tuple[Edition, ...]
+    """In the order of preference."""
+    remotes: tuple[Remote, ...] = ()
+    how_to_get: str = ""
+    """For a set that is never downloaded."""
+    paper_shape: tuple[int, int, int] | None = None
+    """Samples, height and width in Table A1."""
+    has_views: bool = False
 
 
-def _digits() -> tuple[Array, Array]:
-    from sklearn.datasets import load_digits
-
-    digits = load_digits()
-    return (digits.images[:, None] / 16).astype(np.float32), digits.target
+_DATA4TORCH = Edition(("data4torch.h5",), loaders.data4torch)
 
 
-BUILTIN = {"digits": Builtin("Digits", 10, _digits)}
+def _with_data4torch(load: Callable[..., loaders.Collection], *patterns: str) -> tuple[Edition, ...]:
+    return _DATA4TORCH, Edition(patterns, load)
+
+
+BUILTIN = {
+    "digits": Builtin("Digits", 10, (Edition((), loaders.digits),)),
+    "usps": Builtin(
+        "USPS",
+        10,
+        _with_data4torch(loaders.usps, "usps_all.mat"),
+        (
+            Remote(
+                "https://cs.nyu.edu/~roweis/data/usps_all.mat",
+                "sha256:da2c8d6e8bd743da00c67020f444e0f28250dfbd16c55d8135c50ffa7719a5f9",
+            ),
+        ),
+        paper_shape=(11000, 16, 16),
+    ),
+    "ytf": Builtin(
+        "YTF",
+        41,
+        (_DATA4TORCH,),
+        how_to_get="Ask for the password at https://www.cs.tau.ac.il/~wolf/ytfaces. The README of "
+        "https://github.com/jwyang/JULE.torch links the subset of 41 people.",
+        paper_shape=(10000, 55, 55),
+    ),
+    "frgc": Builtin(
+        "FRGC",
+        20,
+        (_DATA4TORCH,),
+        how_to_get="It needs a signed licence from https://cvrl.nd.edu. The paper uses JULE's subset of 20 people.",
+        paper_shape=(2462, 32, 32),
+    ),
+    "mnist-test": Builtin(
+        "MNIST-test",
+        10,
+        _with_data4torch(loaders.mnist, "t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyte.gz"),
+        (
+            Remote(
+                f"{_MNIST}/t10k-images-idx3-ubyte.gz",
+                "sha256:8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+            ),
+            Remote(
+                f"{_MNIST}/t10k-labels-idx1-ubyte.gz",
+                "sha256:f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+            ),
+        ),
+        paper_shape=(10000, 28, 28),
+    ),
+    "cmu-pie": Builtin(
+        "CMU-PIE",
+        68,
+        _with_data4torch(loaders.matlab_faces, "PIE_pose27.mat"),
+        (
+            Remote(
+                f"{_JULE}/matlab/approaches/nmf-deep/Deep-Semi-NMF-master/data/PIE_pose27.mat",
+                "sha256:035fdd73d5f4234d958b3c88f20bd8aae3871080246139896a23e61487134680",
+            ),
+        ),
+        paper_shape=(2856, 32, 32),
+    ),
+    "umist": Builtin(
+        "UMist",
+        20,
+        _with_data4torch(loaders.matlab_faces, "UMIST.mat"),
+        (Remote(f"{_JULE}/datasets/UMist/data4torch.h5", "git:69565ec8a2c4f4f8ccf9356b3813ff1b730b3796"),),
+        paper_shape=(575, 112, 92),
+    ),
+    "coil-20": Builtin(
+        "COIL-20",
+        20,
+        _with_data4torch(loaders.coil, "coil-20*.zip"),
+        (
+            Remote(
+                f"{_COIL}/coil-20/coil-20-proc.zip",
+                "sha256:517c5594820eb40066ba0ff6842e7f09392bf7fde849bf9cb9c28445b0f29e88",
+            ),
+        ),
+        paper_shape=(1440, 128, 128),
+    ),
+    "coil-100": Builtin(
+        "COIL-100",
+        100,
+        _with_data4torch(loaders.coil, "coil-100*.zip"),
+        (Remote(f"{_COIL}/coil-100/coil-100.zip", "sha1:402d86b63cf3ace831f2af03bc9889e5e5c3dd1a"),),
+        paper_shape=(7200, 128, 128),
+    ),
+    "reuters": Builtin(
+        "Reuters",
+        6,
+        (Edition(("Reuters_dim10.mat",), loaders.reuters),),
+        (Remote(f"{_MVCLN}/datasets/Reuters_dim10.mat", "git:23c6a91beaa867173cb5451756b356269dacb232"),),
+        has_views=True,
+    ),
+    "caltech101-20": Builtin(
+        "Caltech101-20",
+        20,
+        (Edition(("Caltech101-20.mat",), loaders.matlab_views),),
+        (Remote(f"{_PVC}/data/Caltech101-20.mat", "git:7d57e12954e772222dd50fb0079c079ad4230e2f"),),
+        has_views=True,
+    ),
+    "scene-15": Builtin(
+        "Scene-15",
+        15,
+        (Edition(("Scene15.mat",), loaders.matlab_views),),
+        (
+            Remote(
+                f"{_MVCLN}/datasets/Scene15.mat",
+                "sha256:ec33b5e1f53eea04ccacc8b7bdfc6091ed490b04214eb41fd83c05a0a173221f",
+            ),
+        ),
+        has_views=True,
+    ),
+    "pascal": Builtin(
+        "Pascal Sentences",
+        20,
+        (Edition(("Pascal.mat",), loaders.matlab_views),),
+        how_to_get="No public copy of its features is known. Save the image and text features as X1 and X2, "
+        "one row a pair, and the classes as Y.",
+        has_views=True,
+    ),
+    "mfeat": Builtin(
+        "mfeat",
+        10,
+        (Edition(("mfeat-fac.csv", "mfeat-fou.csv"), loaders.mfeat),),
+        how_to_get="It is Multiple Features in the UCI repository. Save each view as CSV, with one header row "
+        "and the class in the last column.",
+        has_views=True,
+    ),
+    "wikipedia": Builtin(
+        "Wikipedia",
+        10,
+        (Edition(("Wikipedia.mat",), loaders.matlab_views),),
+        how_to_get="It is the 2,866 image and text pairs of Rasiwasia et al. (2010). Save the two views as X1 "
+        "and X2, and the classes as Y.",
+        has_views=True,
+    ),
+}
+
+
+def require_paper_shape(name: str, shape: tuple[int, ...], origin: object) -> None:
+    expected = BUILTIN[name].paper_shape
+    if expected and (shape[0], *sorted(shape[2:])) != (expected[0], *sorted(expected[1:])):
+        raise InputError(
+            f"{origin}: gives {shape[0]:,} images of {shape[2]} x {shape[3]}, and {BUILTIN[name].title} has "
+            f"{expected[0]:,} of {expected[1]} x {expected[2]} in the paper's Table A1. "
+            "To use it all the same, add `--config paper_shapes=false`."
+        )

@@ -1,6 +1,7 @@
 """Images, from folders or arrays, as float32 in [0, 1] shaped (n, channels, height, width)."""
 
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -22,8 +23,8 @@ def image_files(folder: Path) -> list[Path]:
     return files
 
 
-def _read_image(file: Path) -> Array:
-    with reading(file), Image.open(file) as opened:
+def decode_image(file: Path | IO[bytes]) -> Array:
+    with Image.open(file) as opened:
         image = ImageOps.exif_transpose(opened)
         assert image is not None
         if image.mode.startswith(("I", "F")):  # converting these to 8 bits would clip them
@@ -37,8 +38,9 @@ def _read_image(file: Path) -> Array:
 def read_images(files: list[Path], size: int | None) -> Array:
     images: list[Array] = []
     for file in files:
-        image = _read_image(file)
-        images.append(resize(image[None], size)[0] if size else image)
+        with reading(file):
+            image = decode_image(file)
+        images.append(resize(image[None], size)[0])
         if len(images) == 1:
             require_memory(2 * images[0].nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`.")
         if images[-1].shape[1:] != images[0].shape[1:]:
@@ -69,7 +71,9 @@ def unit_range(images: Array) -> Array:
     return np.ascontiguousarray((images - low) / ((high - low) or 1), dtype=np.float32)
 
 
-def resize(images: Array, size: int) -> Array:
+def resize(images: Array, size: int | None) -> Array:
+    if size is None:
+        return images
     planes = [
         np.asarray(Image.fromarray(np.ascontiguousarray(plane)).resize((size, size), Image.Resampling.BILINEAR))
         for plane in images.reshape(-1, *images.shape[2:])

@@ -1,18 +1,24 @@
 """Reading a data set's samples from its source."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
-from unispace.datasets.builtin import BUILTIN
+from unispace.datasets.builtin import require_paper_shape
 from unispace.datasets.images import as_images, image_files, read_images, resize
+from unispace.datasets.locating import open_builtin
+from unispace.datasets.pairs import read_pairs, row_names
 from unispace.datasets.samples import Samples
 from unispace.datasets.source import DataSource
+from unispace.datasets.views import hide_pairs
+from unispace.runs.alignment import align
 from unispace.runs.formats import open_file, split_key
 from unispace.runs.run import embedding_fault
+from unispace.runs.values import Rows
 
 
 def _chosen_rows(n: int, source: DataSource) -> Array:
@@ -21,27 +27,69 @@ def _chosen_rows(n: int, source: DataSource) -> Array:
     return np.sort(np.random.default_rng(source.seed).choice(n, source.subsample, replace=False))
 
 
-def _read_file(source: DataSource, reference: str) -> tuple[Array, Array | None]:
+def _require_usable(values: Array, origin: str) -> None:
+    if fault := embedding_fault(values.reshape(len(values), -1)):
+        raise InputError(f"{origin}: {fault[1].replace('embedding', 'data')}")
+
+
+def _read_table(reference: str, truth_column: str | None) -> Rows:
     path, key = split_key(reference)
-    table = open_file(path).embedding(key, flatten=True, truth_key=source.truth_column)
-    if fault := embedding_fault(table.values):
-        raise InputError(f"{table.source}: {fault[1].replace('embedding', 'data')}")
+    table = open_file(path).embedding(key, flatten=True, truth_key=truth_column)
+    _require_usable(table.values, table.source)
+    return table
+
+
+def _shaped(table: Rows, source: DataSource) -> Array:
     shape = tuple(source.image_shape or table.sample_shape)
     if source.image_shape and math.prod(shape) != table.values.shape[1]:
         raise InputError(f"{table.source}: has {table.values.shape[1]} values a row, which is not {list(shape)}")
     if len(shape) < 2:
         if source.image_size:
             raise InputError(f"{table.source}: is not images, so `image_size` does not apply")
-        return table.values, table.ids
-    return as_images(table.values.reshape(-1, *shape), table.source), table.ids
+        return table.values
+    return as_images(table.values.reshape(-1, *shape), table.source)
+
+
+def _with_hidden_pairs(samples: Samples, second: Array, source: DataSource) -> Samples:
+    assert source.aligned_share is not None
+    views = hide_pairs(samples.data, second[samples.rows], source.aligned_share, source.seed)
+    return replace(samples, second_view=views.second, pairs=views.pairs)
+
+
+def _read_builtin(name: str, source: DataSource) -> Samples:
+    collection, origin = open_builtin(name, source.files), " and ".join(source.files)
+    if source.paper_shape:
+        require_paper_shape(name, collection.shape, origin)
+    rows = _chosen_rows(collection.shape[0], source)
+    samples = Samples(collection.read(rows, source.image_size), rows, collection.shape[0])
+    _require_usable(samples.data, origin)
+    if collection.second_view is None:
+        return samples
+    _require_usable(collection.second_view, f"{origin}, view 2")
+    return _with_hidden_pairs(samples, collection.second_view, source)
+
+
+def _read_folder(folder: Path, source: DataSource) -> Samples:
+    files = image_files(folder)
+    rows = _chosen_rows(len(files), source)
+    names = np.array([file.relative_to(folder).as_posix() for file in files], dtype=object)
+    return Samples(read_images([files[row] for row in rows], source.image_size), rows, len(files), names)
 
 
 def read_samples(source: DataSource) -> Samples:
-    if source.path is not None and Path(source.path).is_dir():
-        files = image_files(Path(source.path))
-        rows = _chosen_rows(len(files), source)
-        names = np.array([file.relative_to(source.path).as_posix() for file in files], dtype=object)
-        return Samples(read_images([files[row] for row in rows], source.image_size), rows, len(files), names)
-    data, ids = (BUILTIN[source.builtin].load()[0], None) if source.builtin else _read_file(source, str(source.path))
-    rows = _chosen_rows(len(data), source)
-    return Samples(resize(data[rows], source.image_size) if source.image_size else data[rows], rows, len(data), ids)
+    if source.builtin:
+        return _read_builtin(source.builtin, source)
+    assert source.path is not None
+    if Path(source.path).is_dir():
+        return _read_folder(Path(source.path), source)
+    first = _read_table(source.path, source.truth_column)
+    rows = _chosen_rows(len(first), source)
+    if source.second_view is None:
+        return Samples(resize(_shaped(first, source)[rows], source.image_size), rows, len(first), first.ids)
+    samples, second = Samples(first.values[rows], rows, len(first), first.ids), _read_table(source.second_view, None)
+    if source.pairs is None:
+        return _with_hidden_pairs(
+            samples, second.values[align([first, second], follow_first=True).positions[1]], source
+        )
+    pairs = read_pairs(Path(source.pairs), row_names(len(first), first.ids), row_names(len(second), second.ids))
+    return replace(samples, second_view=second.values, pairs=pairs, second_ids=second.ids)

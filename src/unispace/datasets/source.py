@@ -1,6 +1,6 @@
 """Where a data set's samples come from, and how they are cut down."""
 
-from unispace.base.schema import Checked, Count, Natural
+from unispace.base.schema import Checked, Count, Natural, Share
 
 # What may stand for a file of labels.
 FROM_BUILTIN = "builtin"
@@ -9,10 +9,23 @@ FROM_SUBFOLDERS = "subfolders"
 
 class DataSource(Checked):
     builtin: str | None = None
+    files: list[str] = []
+    """Of the built-in data set."""
+    paper_shape: bool = False
+    """Whether to refuse files that differ from the paper's Table A1."""
     path: str | None = None
+    second_view: str | None = None
+    pairs: str | None = None
+    aligned_share: Share | None = None
+    """For views whose rows all correspond: the share of pairs that stay known."""
     truth_column: str | None = None
     """A column of the file that holds true labels, and must stay out of the data."""
     image_shape: list[Count] | None = None
     image_size: Count | None = None
     subsample: Count | None = None
     seed: Natural = 0
+
+    @property
+    def references(self) -> list[str]:
+        """The user's own files, as FILE[:KEY]."""
+        return [reference for reference in (self.path, self.second_view, self.pairs) if reference]

@@ -7,11 +7,19 @@ change without making a result stale.
 from dataclasses import dataclass
 from pathlib import Path
 
+NO_ROOM_STATUS = 28
+
 
 @dataclass(frozen=True)
 class Job:
     out: Path
     threads: int
     device: str
+    checkpoint_seconds: float
     data: Path | None
     pretrained: Path | None
+
+    @property
+    def checkpoint(self) -> Path:
+        """Not among the rule's outputs, which Snakemake deletes when a job fails."""
+        return self.out.with_suffix(".checkpoint")

@@ -6,10 +6,9 @@ import pandas as pd
 
 from unispace.base.csv_files import write_csv
 from unispace.jobs import Job
+from unispace.study.experiment_files import summaries
 from unispace.study.outline import Outline
 from unispace.study.results import read_results
-from unispace.study.summaries import choices, correlations, rankings
-from unispace.study.variants import main_variant
 
 
 def run(task: dict[str, Any], job: Job) -> None:
@@ -21,9 +20,5 @@ def run(task: dict[str, Any], job: Job) -> None:
         )
         for name in ("runs.csv", "scores.csv")
     )
-    ranked = rankings(scores, runs, main_variant(outline.scoring))
-    write_csv(job.out / "runs.csv", runs)
-    write_csv(job.out / "scores.csv", scores)
-    write_csv(job.out / "correlations.csv", correlations(scores))
-    write_csv(job.out / "rankings.csv", ranked)
-    write_csv(job.out / "choices.csv", choices(ranked))
+    for name, table in {"runs": runs, "scores": scores, **summaries(outline, runs, scores)}.items():
+        write_csv(job.out / f"{name}.csv", table)

@@ -10,4 +10,6 @@ from unispace.training.stages import Training
 
 def run(task: dict[str, Any], job: Job) -> None:
     assert job.data is not None
-    Training(Recipe(**task), Samples.load(job.data), job.device, job.threads).pretrain(job.out)
+    samples = Samples.load(job.data)
+    Training(Recipe(**task), samples, job.device, job.threads, job.checkpoint, job.checkpoint_seconds).pretrain(job.out)
+    job.checkpoint.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from unispace.datasets.samples import Samples
 from unispace.jobs import Job
 from unispace.runs.run import Run
 from unispace.runs.store import write_run
-from unispace.training.command import run_command
+from unispace.training.command import require_gpu, run_command
 from unispace.training.recipe import Recipe
 from unispace.training.stages import Training
 
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 def _train_by_command(recipe: Recipe, samples: Samples, job: Job) -> Run:
     from unispace.runs.formats import open_file
 
+    if job.device == "cuda":
+        require_gpu()
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "run.npz")
         provided = {"python": sys.executable, "data": job.data, "output": output, "seed": recipe.seed}
@@ -42,10 +44,11 @@ def run(task: dict[str, Any], job: Job) -> None:
     recipe, samples, started = Recipe(**task), Samples.load(job.data), time.monotonic()
     logger.info("%s", task)
     if recipe.command is None:
-        training = Training(recipe, samples, job.device, job.threads)
+        training = Training(recipe, samples, job.device, job.threads, job.checkpoint, job.checkpoint_seconds)
         outcome, device = training.train(job.pretrained), str(training.device)
     else:
         outcome, device = _train_by_command(recipe, samples, job), job.device
     logger.info("status: %s %s", outcome.status, outcome.reason)
     circumstances = {"unispace": __version__, "device": device, "threads": job.threads}
     write_run(job.out, outcome, recipe.changes() | circumstances | {"seconds": round(time.monotonic() - started, 1)})
+    job.checkpoint.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unispace.base.files import checksum
+from unispace.jobs import NO_ROOM_STATUS
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SWEEP = ("runs/**/*.py", "space/*.py", "study/sweep_loading.py")
@@ -17,16 +18,35 @@ _SUMMARY = (
     "scoring/indices.py",
     "scoring/approaches/__init__.py",
 )
-_TABLES = (*_SUMMARY, "study/catalogue.py", "study/tables.py", "report/typesetting.py")
+_COLLECTION = (
+    *_SUMMARY,
+    "study/experiment_files.py",
+    "study/summaries.py",
+    "scoring/correlation.py",
+    "scoring/tables.py",
+)
+_TABLES = (
+    *_COLLECTION,
+    *(f"study/{name}.py" for name in ("catalogue", "table_parts", "tables", "overview", "comparison", "supplement")),
+    "study/paper_correlations.csv",
+    "report/typesetting.py",
+)
 _FIGURES = (*_SUMMARY, "study/catalogue.py", "report/figures.py", "report/scatter.py")
 
 # Snakemake does not see edits to an imported package, so these files' digest goes into each rule's params.
 # Training is absent on purpose: it has explicit versions, so that a refactoring retrains nothing.
 _SOURCES = {
-    "describe_data": ("datasets/truth.py", "runs/**/*.py"),
+    "describe_data": ("datasets/*.py", "runs/**/*.py"),
     "score_sweep": (*_SWEEP, *_SUMMARY, "scoring/**/*.py", "study/sweep_scores.py"),
-    "collect": (*_SUMMARY, "study/summaries.py", "scoring/correlation.py", "scoring/tables.py"),
+    "collect": _COLLECTION,
     "write_tables": _TABLES,
+    "compare_with_paper": _TABLES,
+    "rebuild_tables": _TABLES,
+    "write_matching": (*_SUMMARY, "datasets/pairs.py"),
+    "judge_supplement": (
+        *("runs/agreement.py", "study/alignment_trial.py", "training/pvc/projection.py"),
+        *("report/figures.py", "report/permutation_figure.py"),
+    ),
     "plot_optimal_k": _FIGURES,
     "plot_spaces": _FIGURES,
     "lay_out_candidates": _SWEEP,
@@ -56,7 +76,12 @@ def _interpreter(in_conda: bool) -> str:
     return f'PYTHONPATH={shlex.quote(str(folder))} "$CONDA_PREFIX/bin/python"'
 
 
-def shell_prefix(in_conda: bool, device: str) -> str:
-    """Defines the shell function `unispace_job`. Snakemake formats the prefix, so braces are doubled."""
-    function = f'unispace_job() {{ {_interpreter(in_conda)} -m unispace.jobs "$@" --device {device}; }}'
-    return f"set -euo pipefail; {function}; ".replace("{", "{{").replace("}", "}}")
+def shell_prefix(in_conda: bool, device: str, checkpoint_seconds: float) -> str:
+    """Defines the shell function `unispace_job`. Snakemake formats the prefix, so braces are doubled.
+
+    A full disk takes the job's log too, so that failure is also told on Snakemake's own error stream.
+    """
+    call = f'{_interpreter(in_conda)} -m unispace.jobs "$@" --device {device} --checkpoint-seconds {checkpoint_seconds}'
+    no_room = f'test $status != {NO_ROOM_STATUS} || echo "Error: no space is left for the output of $1." >&3'
+    function = f"unispace_job() {{ local status=0; {call} || status=$?; {no_room}; return $status; }}"
+    return f"set -euo pipefail; exec 3>&2; {function}; ".replace("{", "{{").replace("}", "}}")

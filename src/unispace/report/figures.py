@@ -41,7 +41,7 @@ def save(figure: Figure, stem: Path) -> None:
             figure.savefig(scratch, dpi=DOTS_PER_INCH, metadata=metadata, bbox_inches="tight")
 
 
-def _panels(title: str, count: int, size: tuple[float, float], per_row: int) -> tuple[Figure, list[Axes]]:
+def panel_grid(title: str, count: int, size: tuple[float, float], per_row: int) -> tuple[Figure, list[Axes]]:
     n_rows, n_columns = math.ceil(count / per_row), min(count, per_row)
     figure = Figure(figsize=(size[0] * n_columns, size[1] * n_rows + 0.4), layout="constrained")
     figure.suptitle(title, fontweight="bold")
@@ -54,7 +54,7 @@ def _mark_empty(axes: Axes) -> None:
 
 def optimal_k_figure(title: str, choices: dict[str, pd.DataFrame], indices: Sequence[str]) -> Figure:
     """One panel per data set, given by its title: the K that each approach picks, under each index."""
-    figure, panels = _panels(title, len(choices), (5.2, 2.7), per_row=2)
+    figure, panels = panel_grid(title, len(choices), (5.2, 2.7), per_row=2)
     everything = pd.concat(choices.values())
     approaches = [approach for approach in PAPER_APPROACHES if approach in set(everything["approach"])]
     width = 0.8 / max(len(approaches), 1)
@@ -100,7 +100,7 @@ def _palette(n_classes: int) -> Array:
 
 
 def spaces_figure(title: str, spaces: Sequence[SpacePanel]) -> Figure:
-    figure, panels = _panels(title, len(spaces), (4.0, 4.0) if len(spaces) < 3 else (2.9, 3.0), _PANELS_PER_ROW)
+    figure, panels = panel_grid(title, len(spaces), (4.0, 4.0) if len(spaces) < 3 else (2.9, 3.0), _PANELS_PER_ROW)
     for axes, space in zip(panels, spaces, strict=True):
         axes.set_title(space.title, fontsize=9)
         axes.set(xticks=[], yticks=[])

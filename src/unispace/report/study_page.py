@@ -8,12 +8,14 @@ from typing import Any
 import pandas as pd
 
 from unispace.report.pages import render
-from unispace.report.typesetting import COUNT_LABEL
+from unispace.report.typesetting import MARKUP_SYMBOLS
 from unispace.scoring.approaches import APPROACHES, BEST_APPROACH
+from unispace.study import supplement
 from unispace.study.catalogue import FigurePlan, correlation_tables, optimal_k_figures, space_figures
+from unispace.study.experiment_files import own_tables, tables_against_the_paper
 from unispace.study.outline import TASK_TITLES, Outline, SweepName
+from unispace.study.overview import overview_names
 from unispace.study.results import leading, of_sweep, read_results
-from unispace.study.tables import all_tables
 
 
 def _figure(plan: FigurePlan, folder: Path) -> dict[str, str]:
@@ -41,8 +43,13 @@ def _sweep(
 def study_page(outline: Outline, folder: Path) -> str:
     runs, ranked = read_results(folder / "runs.csv"), read_results(folder / "rankings.csv")
     ranked = leading(ranked)
-    tables = {table.name: table for table in all_tables(outline, folder)}
-    topics: dict[str, list[Any]] = {}
+    tables = {table.name: table for table in own_tables(outline, folder)}
+    topics = {
+        "overview": [tables.pop(name) for name in overview_names(outline)],
+        "paper": tables_against_the_paper(outline, folder),
+        "supplement": [tables.pop(name) for name in supplement.TABLE_NAMES if name in tables],
+    }
+    permutations = [FigurePlan(supplement.FIGURE_NAME, supplement.FIGURE_CAPTION, [])] * outline.has_supplement
     for plan in correlation_tables(outline):
         topics.setdefault(plan.topic, []).append(tables.pop(plan.name))
     return render(
@@ -51,10 +58,11 @@ def study_page(outline: Outline, folder: Path) -> str:
         scorer=APPROACHES[BEST_APPROACH].title,
         sweeps=[_sweep(sweep, outline, folder, runs, ranked) for sweep in outline.sweeps],
         unlabelled=[title for name, title in outline.dataset_titles.items() if name not in outline.labelled],
-        topics=topics,
+        topics={topic: listed for topic, listed in topics.items() if listed},
         data_tables=list(tables.values()),
-        count_label=COUNT_LABEL,
+        symbols=MARKUP_SYMBOLS,
         optimal_k=[_figure(plan, folder / "figures") for plan in optimal_k_figures(outline)],
         spaces=[_figure(plan, folder / "figures") for plan in space_figures(outline)],
+        permutations=[_figure(plan, folder / "figures") for plan in permutations],
         config=(folder / "config.yaml").read_text(encoding="utf-8"),
     )

@@ -1,13 +1,18 @@
-"""Tables as Markdown and LaTeX, with users' text kept inert."""
+"""Tables as CSV, Markdown and LaTeX, with users' text kept inert."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
-from unispace.study.tables import Cell, Table
+from unispace.base.csv_files import csv_text
+from unispace.base.files import write_texts
+from unispace.study.table_parts import Cell, Table
 
-COUNT_LABEL = "Runs used"
+# The headings that are symbols: in LaTeX, and in Markdown and HTML.
+_LATEX_SYMBOLS = {"spearman": "$r_s$", "kendall": r"$\tau_B$"}
+MARKUP_SYMBOLS = {"spearman": "r<sub>s</sub>", "kendall": "\u03c4<sub>B</sub>"}
 
 _LATEX_ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -19,6 +24,7 @@ _LATEX_ESCAPES = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "\u2020": r"\dag{}",
+    "\u00b1": r"$\pm$",
 }
 # Letters and accents that pdfLaTeX sets without any package.
 _LATEX_LETTERS = "\u00df\u00e6\u00c6\u00f8\u00d8\u0142\u0141\u0153\u0152"
@@ -65,7 +71,7 @@ def _latex_cell(cell: Cell) -> str:
 
 
 def to_latex(table: Table) -> str:
-    span = 2 if table.paired else 1
+    span = len(table.parts) or 1
     n_columns = 1 + span * len(table.groups)
 
     def row(label: str, cells: Iterable[str]) -> str:
@@ -75,8 +81,8 @@ def to_latex(table: Table) -> str:
         return [rf"\multicolumn{{{span}}}{{c}}{{{_latex_text(text)}}}" for text in texts]
 
     head = [r"\toprule", row(table.corner, spanning(table.groups))]
-    if table.paired:
-        head.append(row("", ["$r_s$", r"$\tau_B$"] * len(table.groups)))
+    if table.parts:
+        head.append(row("", [_LATEX_SYMBOLS.get(part, part) for part in table.parts] * len(table.groups)))
     lines = [
         _LATEX_START.replace("LANDSCAPE", ",landscape" if n_columns > _WIDE else ""),
         r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setcounter{LTchunksize}{1000}",
@@ -90,7 +96,7 @@ def to_latex(table: Table) -> str:
             lines.append(rf"\multicolumn{{{n_columns}}}{{l}}{{\textit{{{_latex_text(block.title)}}}}} \\*")
         lines += [row(label, map(_latex_cell, cells)) + "*" * bool(block.counts) for label, cells in block.rows]
         if block.counts:
-            lines.append(row(COUNT_LABEL, spanning(block.counts)))
+            lines.append(row(table.count_label, spanning(block.counts)))
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}", r"\endgroup", r"\unispacefinish", ""])
 
 
@@ -99,7 +105,7 @@ def _markdown_text(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    suffixes = [" r<sub>s</sub>", " \u03c4<sub>B</sub>"] if table.paired else [""]
+    suffixes = [f" {MARKUP_SYMBOLS.get(part, part)}" for part in table.parts] or [""]
     header = [_markdown_text(group) + suffix for group in table.groups for suffix in suffixes]
     rows = [[_markdown_text(table.corner), *header], [":--", *["--:"] * len(header)]]
     for block in table.blocks:
@@ -108,6 +114,14 @@ def to_markdown(table: Table) -> str:
         for label, cells in block.rows:
             rows.append([_markdown_text(label), *(f"**{cell.text}**" if cell.bold else cell.text for cell in cells)])
         if block.counts:
-            rows.append([COUNT_LABEL, *(count for count in block.counts for _ in suffixes)])
+            rows.append([table.count_label, *(count for count in block.counts for _ in suffixes)])
     body = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
     return "\n\n".join(part for part in (_markdown_text(table.caption), body, table.note) if part) + "\n"
+
+
+def write_tables(tables: Iterable[Table], folder: Path) -> None:
+    texts: dict[Path, str] = {}
+    for table in tables:
+        formats = {"csv": csv_text(table.values), "md": to_markdown(table), "tex": to_latex(table)}
+        texts |= {folder / f"{table.name}.{suffix}": text for suffix, text in formats.items()}
+    write_texts(texts)

@@ -1,6 +1,6 @@
-"""How far two partitions of the same samples agree: NMI, ACC and ARI.
+"""How far two partitions of the same samples agree: NMI, ACC, the F-measure and ARI.
 
-All three read one contingency table. scikit-learn has two of them, but takes seconds to import.
+All read one contingency table. scikit-learn has two of them, but takes seconds to import.
 """
 
 from collections.abc import Callable
@@ -41,14 +41,27 @@ def nmi(first: Array, second: Array) -> float:
     return max(2 * (1 - _entropy(table.counts) / entropies), 0.0) if entropies else 1.0
 
 
-def acc(first: Array, second: Array) -> float:
-    """Share of the samples that agree under the best one-to-one matching of clusters (Eq. 29)."""
+def _best_matching(table: _Contingency) -> tuple[Array, Array, Array]:
+    """The rows, columns and counts of the cells in the one-to-one matching that holds the most samples."""
     from scipy.optimize import linear_sum_assignment
 
-    table = _contingency(first, second)
     counts = np.zeros((len(table.row_totals), len(table.column_totals)), dtype=np.int64)
     counts[table.rows, table.columns] = table.counts
-    return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(first))
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    return rows, columns, counts[rows, columns]
+
+
+def acc(first: Array, second: Array) -> float:
+    """Share of the samples that agree under the best one-to-one matching of clusters (Eq. 29)."""
+    return float(_best_matching(_contingency(first, second))[2].sum() / len(first))
+
+
+def f_measure(classes: Array, clusters: Array) -> float:
+    """Each class's F1 under that matching, weighted by its size, as PVC's authors compute it."""
+    table = _contingency(classes, clusters)
+    rows, columns, counts = _best_matching(table)
+    sizes = table.row_totals[rows]
+    return float((sizes * 2 * counts / (sizes + table.column_totals[columns])).sum() / len(classes))
 
 
 def ari(first: Array, second: Array) -> float:

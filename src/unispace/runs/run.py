@@ -14,6 +14,7 @@ NOISE = -1
 class Status(StrEnum):
     OK = "ok"
     DIVERGED = "diverged"
+    EXCLUDED = "excluded"
     NON_FINITE = "non_finite"
     CONSTANT_EMBEDDING = "constant_embedding"
     ONE_CLUSTER = "one_cluster"
@@ -22,7 +23,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """An embedding and a partition of the same samples. A run that diverged has neither."""
+    """An embedding and a partition of the same samples. A run that diverged or was excluded has neither."""
 
     name: str
     embedding: Array = field(default_factory=lambda: np.empty((0, 0), np.float32))
@@ -34,10 +35,12 @@ class Run:
     """The file that it came from, for messages."""
     status: Status = Status.OK
     reason: str = ""
+    extras: dict[str, Array] = field(default_factory=dict)
+    """What else its trainer kept. No score looks at it."""
 
     @property
     def is_empty(self) -> bool:
-        return self.status is Status.DIVERGED
+        return self.status in (Status.DIVERGED, Status.EXCLUDED)
 
     @property
     def origin(self) -> str:

@@ -26,6 +26,7 @@ def write_run(path: Path, run: Run, provenance: Mapping[str, Any]) -> None:
     arrays: dict[str, Any] = {RECORD_KEY: json.dumps(record)}
     if not run.is_empty:
         arrays |= {"embedding": run.embedding, "labels": run.labels}
+    arrays |= run.extras
     with atomic_path(path) as scratch:
         np.savez(scratch, **arrays)
 
@@ -46,4 +47,5 @@ def stored_run(name: str, arrays: Mapping[str, Any], source: str) -> Run:
         source=source,
         status=status,
         reason=record["reason"],
+        extras={key: arrays[key] for key in arrays if key not in (RECORD_KEY, "embedding", "labels")},
     )

@@ -1,12 +1,13 @@
 """The workflow's config. workflow/schemas/config.schema.json is generated from these classes."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from unispace.base.errors import InputError, first_few
-from unispace.base.schema import Checked, Count, Natural, Plural, Positive, describe
+from unispace.base.schema import Checked, Count, Natural, NonNegative, Plural, Positive, Share, describe
 from unispace.scoring.indices import INDICES, PAPER_INDICES
 from unispace.space.settings import MAX_DIMENSION
 
@@ -40,7 +41,13 @@ class Dataset(Checked):
     title: str | None = None
     """Shown in tables and figures; by default the name."""
     path: str | None = None
-    """A folder of images, or FILE[:KEY] with one row or image per sample. Not needed for `digits`."""
+    """A folder of images, or FILE[:KEY] with one row or image per sample. Not needed for a built-in set."""
+    second_view: str | None = None
+    """FILE[:KEY] with the features of view 2; `path` is then view 1."""
+    pairs: str | None = None
+    """A text file of the rows known to correspond. Without it all do, and `aligned_share` of them stay known."""
+    aligned_share: Share | None = None
+    """0.5 by default."""
     labels: str | None = None
     """True labels, as FILE[:KEY], or `subfolders` for a folder of images."""
     n_clusters: Plural | None = None
@@ -54,6 +61,17 @@ class Dataset(Checked):
     subsample: Count | None = None
     """Keeps this many samples, drawn at random."""
 
+    @model_validator(mode="after")
+    def _views_agree(self) -> Self:
+        for key, needed in (("second_view", "path"), ("pairs", "second_view")):
+            if getattr(self, key) and not getattr(self, needed):
+                raise ValueError(f"`{key}` needs `{needed}`")
+        idle = {"pairs": ("aligned_share", "subsample"), "second_view": ("image_shape", "image_size")}
+        for key, others in idle.items():
+            if getattr(self, key) and (given := [other for other in others if getattr(self, other)]):
+                raise ValueError(f"`{given[0]}` does not apply to a data set with `{key}`")
+        return self
+
 
 class Override(Checked):
     """Settings for some data sets or tasks only."""
@@ -63,13 +81,23 @@ class Override(Checked):
     settings: dict[str, Any]
 
 
+class Exclusion(Checked):
+    """A run that is not to be trained. The tables count it as planned and not used."""
+
+    dataset: Name
+    method: Name
+    run: str
+    """Its name in runs.csv, such as `learning_rate=0.1, unfolding_rate=0.2` or `n_clusters=200`."""
+    reason: Annotated[str, Field(min_length=1)] = "excluded in the config"
+
+
 class Method(Checked):
     """A source of runs: one of our trainers, your own command, or runs that exist."""
 
     name: Name
     title: str | None = None
     trainer: str | None = None
-    """`jule` or `depict`; by default the name."""
+    """`jule`, `depict`, `pvc` or `two_view_baseline`; by default the name."""
     command: str | None = None
     """Your training command, with {data}, {output}, {n_clusters}, {seed} and a {placeholder} per setting."""
     version: Natural = 0
@@ -118,16 +146,43 @@ class Scoring(Checked):
     """Tried at each of the `dimensions`."""
 
 
+class Supplement(Checked):
+    """Tables 4 and 5 and Figure 1 of the PVC supplement, on the data sets of the method that trains PVC."""
+
+    alignment_dataset: Name
+    """For Table 5 and Figure 1."""
+    alignment_rows: Plural = 400
+    seeds: Count = 3
+    baselines: dict[str, Any] = {}
+    """Settings of the trainer `two_view_baseline`."""
+
+
 class Config(Checked):
     experiment: Name
     """Results go to results/EXPERIMENT."""
     seed: Annotated[Natural, Field(lt=2**32)] = 0
     store: Annotated[str, Field(pattern=r"^[^{}]+$")] = "results/store"
     """Where prepared data and trained runs are kept. Experiments may share it."""
+    data: str | None = None
+    """The folder with your copies of the built-in data sets; by default $UNISPACE_DATA, or else `data`."""
+    mirror: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    """Downloads come from MIRROR/DATASET/FILE, and not from the publishers."""
+    skip_missing_data: bool = False
+    """Go on without the sets that you lack and that cannot be downloaded."""
+    paper_shapes: bool = False
+    """Refuse built-in sets whose shape differs from the paper's Table A1."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    checkpoint_seconds: NonNegative = 300
+    """How often a training saves its state, at the end of an epoch."""
     datasets: Annotated[list[Dataset], Field(min_length=1)]
     methods: Annotated[list[Method], Field(min_length=1)]
+    exclude: list[Exclusion] = []
     scoring: Scoring = Scoring()
+    pvc_supplement: Supplement | None = None
+
+    @property
+    def store_folder(self) -> str:
+        return Path(self.store).expanduser().as_posix()
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

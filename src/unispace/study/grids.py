@@ -8,11 +8,10 @@ from pydantic import ValidationError
 
 from unispace.base.errors import InputError
 from unispace.base.files import checksum
-from unispace.base.schema import derive_seed, describe
+from unispace.base.schema import Checked, derive_seed, describe
 from unispace.study.config import Method, Task
 from unispace.training import TRAINERS
 from unispace.training.command import PROVIDED, named_files, placeholders
-from unispace.training.contract import Settings
 from unispace.training.recipe import Recipe
 
 
@@ -63,7 +62,7 @@ def check_method(method: Method, where: str) -> None:
                 raise InputError(describe(error, f"{where}.{group}")) from error
 
 
-def _trainer_recipe(trainer: str, dataset: str, stage: str, settings: Settings, seed: int) -> Recipe:
+def _trainer_recipe(trainer: str, dataset: str, stage: str, settings: Checked, seed: int) -> Recipe:
     changes = settings.changes()
     own_seed = derive_seed(seed, dataset, trainer, stage, changes)
     return Recipe(dataset=dataset, trainer=trainer, version=TRAINERS[trainer].version, settings=changes, seed=own_seed)
@@ -118,10 +117,7 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
                 raise InputError(f"{where}.command: {error}") from error
         else:
             settings = TRAINERS[trainer].settings.model_validate(fixed | varied)
-            plain, recipe = (
-                settings.model_dump(),
-                _trainer_recipe(trainer, dataset, "training", settings, seed),
-            )
+            plain, recipe = dict(settings), _trainer_recipe(trainer, dataset, task, settings, seed)
             if early := TRAINERS[trainer].pretraining_settings(settings):
                 pretraining = _trainer_recipe(trainer, dataset, "pretraining", early, seed)
         shown = {key: plain[key] for key in varied}

@@ -14,6 +14,8 @@ class TrainedRun(Checked):
     seed: int
     requested_clusters: int | None
     hyperparameters: dict[str, Any]
+    excluded: str = ""
+    """The reason, for a run that is not trained."""
 
 
 class SweepName(Checked):
@@ -36,6 +38,10 @@ class SweepPlan(SweepName):
     existing_state: str = ""
     """Changes when a file of the existing runs does."""
 
+    @property
+    def files(self) -> list[str]:
+        return [run.file for run in self.trained if not run.excluded]
+
 
 class Outline(Checked):
     """What the tables and figures cover."""
@@ -46,6 +52,7 @@ class Outline(Checked):
     method_titles: dict[str, str]
     sweeps: list[SweepName]
     scoring: Scoring
+    has_supplement: bool = False
 
     def select(self, task: str, method: str | None = None, labelled: bool = False) -> list[SweepName]:
         return [

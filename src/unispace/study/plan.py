@@ -4,22 +4,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unispace.base.errors import InputError
+from unispace.base.errors import InputError, first_few
 from unispace.base.schema import digest
 from unispace.datasets.builtin import BUILTIN
-from unispace.datasets.samples import not_images_message
+from unispace.datasets.download import Remote
 from unispace.study.config import TASKS, Method, Task, parse_config
-from unispace.study.grids import check_method, grid_points, trainer_of
+from unispace.study.dataset_plans import DatasetPlan, missing_data, plan_dataset
+from unispace.study.existing_runs import plan_existing
+from unispace.study.grids import GridPoint, check_method, grid_points, trainer_of
 from unispace.study.outline import Outline, SweepName, SweepPlan, TrainedRun
-from unispace.study.sources import DatasetPlan, plan_dataset, plan_existing
+from unispace.study.supplement_plan import supplement_runs
 from unispace.training import TRAINERS
+from unispace.training.inputs import wrong_data_message
 from unispace.training.recipe import Recipe
+
+_RESERVED = ("published", "rebuilt")
 
 
 class TrainingJob(NamedTuple):
     recipe: Recipe
     data: str
-    pretrained: str | None = None
+    pretrained: str | None
 
 
 class Plan:
@@ -27,13 +32,21 @@ class Plan:
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.config = config = parse_config(values)
+        if config.experiment in _RESERVED:
+            raise InputError(f"experiment: results/{config.experiment} has another use; choose another name")
         self.results = f"results/{config.experiment}"
-        self.store = Path(config.store).expanduser().as_posix()
+        self.store = config.store_folder
         if Path(self.store).resolve().is_relative_to(Path(self.results).resolve()):
             raise InputError(f"store: must lie outside {self.results}, the experiment's own folder")
+        self.skipped = missing_data(config)
+        """The data sets left out, each with how to get it."""
+        if self.skipped and (not config.skip_missing_data or len(self.skipped) == len(config.datasets)):
+            way_out = "" if config.skip_missing_data else "To go on without, add `--config skip_missing_data=true`."
+            raise InputError("\n".join([*self.skipped.values(), way_out]))
         self.datasets = {
-            dataset.name: plan_dataset(dataset, f"datasets[{position}]", config.seed)
+            dataset.name: plan_dataset(dataset, f"datasets[{position}]", config)
             for position, dataset in enumerate(config.datasets)
+            if dataset.name not in self.skipped
         }
         self.training: dict[str, TrainingJob] = {}
         """By the digest in the file's name."""
@@ -41,6 +54,15 @@ class Plan:
         """By folder."""
         for position, method in enumerate(config.methods):
             self._add_method(method, f"methods[{position}]")
+        self._check_exclusions()
+        self.supplement = [
+            {"dataset": run.dataset, "method": run.method, "seed": run.seed, "file": self._add_run(run.point)}
+            for run in supplement_runs(config, self.datasets)
+        ]
+
+    @property
+    def downloads(self) -> dict[str, Remote]:
+        return {file: remote for plan in self.datasets.values() for file, remote in plan.downloads.items()}
 
     def data_file(self, dataset: str) -> str | None:
         plan = self.datasets[dataset]
@@ -59,11 +81,18 @@ class Plan:
             method_titles=titles,
             sweeps=[SweepName(dataset=s.dataset, method=s.method, task=s.task) for s in self.sweeps.values()],
             scoring=self.config.scoring,
+            has_supplement=bool(self.supplement),
         )
+
+    @property
+    def two_view_sweeps(self) -> list[str]:
+        trainers = {method.name: trainer_of(method) for method in self.config.methods}
+        readers = [name for name, trainer in trainers.items() if trainer and TRAINERS[trainer].reads == "views"]
+        return [folder for folder, sweep in self.sweeps.items() if sweep.method in readers]
 
     def _add_method(self, method: Method, where: str) -> None:
         check_method(method, where)
-        for name in method.datasets or self.datasets:
+        for name in (name for name in method.datasets or self.datasets if name not in self.skipped):
             dataset = self.datasets[name]
             if method.runs is None:
                 _require_trainable(method, where, dataset)
@@ -90,21 +119,37 @@ class Plan:
             raise InputError(f"{where}: the task {task} needs `{missing}` in the data set {name!r}")
         if task == "n_clusters" and method.command is not None and "{n_clusters}" not in method.command:
             raise InputError(f"{where}.command: a K sweep needs {{n_clusters}}; or set `tasks: [hyperparameters]`")
-        runs = []
-        for point in grid_points(method, where, name, task, ks, self.config.seed):
-            pretrained = self._add_job("pretrained", dataset, point.pretraining) if point.pretraining else None
-            runs.append(
-                TrainedRun(
-                    name=point.name,
-                    file=self._add_job("runs", dataset, point.recipe, pretrained),
-                    seed=point.recipe.seed,
-                    requested_clusters=point.recipe.settings.get("n_clusters"),
-                    hyperparameters=point.hyperparameters,
-                )
-            )
+        points = grid_points(method, where, name, task, ks, self.config.seed)
+        runs = [self._plan_run(method, dataset, point) for point in points]
         return SweepPlan(dataset=name, method=method.name, task=task, trained=runs)
 
-    def _add_job(self, kind: str, dataset: DatasetPlan, recipe: Recipe, pretrained: str | None = None) -> str:
+    def _plan_run(self, method: Method, dataset: DatasetPlan, point: GridPoint) -> TrainedRun:
+        reasons = {(entry.dataset, entry.method, entry.run): entry.reason for entry in self.config.exclude}
+        return TrainedRun(
+            name=point.name,
+            file=self._add_run(point),
+            seed=point.recipe.seed,
+            requested_clusters=point.recipe.settings.get("n_clusters"),
+            hyperparameters=point.hyperparameters,
+            excluded=reasons.get((dataset.config.name, method.name, point.name), ""),
+        )
+
+    def _check_exclusions(self) -> None:
+        for position, entry in enumerate(self.config.exclude):
+            sweeps = [s for s in self.sweeps.values() if (s.dataset, s.method) == (entry.dataset, entry.method)]
+            names = [run.name for sweep in sweeps for run in sweep.trained]
+            if entry.run not in names and entry.dataset not in self.skipped:
+                known = f"Its runs are {first_few(names)}." if names else "It has no trained runs there."
+                raise InputError(
+                    f"exclude[{position}]: {entry.method!r} has no run {entry.run!r} on {entry.dataset!r}. {known}"
+                )
+
+    def _add_run(self, point: GridPoint) -> str:
+        pretrained = self._add_job("pretrained", point.pretraining, None) if point.pretraining else None
+        return self._add_job("runs", point.recipe, pretrained)
+
+    def _add_job(self, kind: str, recipe: Recipe, pretrained: str | None) -> str:
+        dataset = self.datasets[recipe.dataset]
         key = digest(kind, dataset.key, recipe.changes())
         self.training[key] = TrainingJob(recipe, str(self.data_file(dataset.config.name)), pretrained)
         return f"{self.store}/{kind}/{dataset.config.name}/{recipe.trainer or 'command'}/{key}.npz"
@@ -114,5 +159,5 @@ def _require_trainable(method: Method, where: str, dataset: DatasetPlan) -> None
     name, trainer = dataset.config.name, trainer_of(method)
     if dataset.source is None:
         raise InputError(f"{where}: the data set {name!r} has no `path`, and is not built in ({', '.join(BUILTIN)})")
-    if trainer and dataset.is_table:
-        raise InputError(f"{where}: {not_images_message(TRAINERS[trainer].title, name)}")
+    if trainer and (dataset.is_table if TRAINERS[trainer].reads == "images" else not dataset.has_views):
+        raise InputError(f"{where}: {wrong_data_message(TRAINERS[trainer], name)}")

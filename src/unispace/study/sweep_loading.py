@@ -6,6 +6,7 @@ from pathlib import Path
 from unispace.datasets.samples import Samples
 from unispace.runs.formats.numpy_files import open_npz
 from unispace.runs.loading import SweepLoader
+from unispace.runs.run import Run, Status
 from unispace.runs.store import stored_run
 from unispace.runs.sweep import Sweep, SweepCollector
 from unispace.runs.values import as_embedding
@@ -23,6 +24,9 @@ def load_sweep(plan: SweepPlan, truth_file: Path, data_file: Path | None) -> Swe
         return SweepLoader(plan.pair, plan.dataset if plan.authors_layout else None).load(plan.existing, truth, raw)
     collector = SweepCollector()
     for planned in plan.trained:
-        run = stored_run(planned.name, open_npz(Path(planned.file)), planned.file)
+        if planned.excluded:
+            run = Run(planned.name, status=Status.EXCLUDED, reason=planned.excluded)
+        else:
+            run = stored_run(planned.name, open_npz(Path(planned.file)), planned.file)
         collector.runs.append(replace(run, hyperparameters=planned.hyperparameters))
     return collector.finish(None if truth is None else lambda n_rows: truth, raw)

@@ -1,5 +1,7 @@
 """A user's own training command."""
 
+import os
+import platform
 import re
 import shlex
 import subprocess
@@ -32,6 +34,16 @@ def named_files(command: str) -> list[Path]:
     """The scripts and other files that the command names. The interpreter is not one of them."""
     paths = [Path(word) for word in words(command) if len(word) < 255]
     return [path for position, path in enumerate(paths) if path.is_file() and (position or not path.is_absolute())]
+
+
+def require_gpu() -> None:
+    """For a command, which need not use torch."""
+    try:
+        listing = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True, text=True, check=False).stdout
+    except OSError:
+        listing = ""
+    if not listing.startswith("GPU") or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        raise InputError(f"this job asks for a GPU, but nvidia-smi sees no GPU on {platform.node()}")
 
 
 def run_command(command: str, values: Mapping[str, Any]) -> None:

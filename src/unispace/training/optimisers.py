@@ -3,6 +3,8 @@
 Building a `torch.optim.Optimizer` imports torch's compiler, which takes longer than a small run trains.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
@@ -37,9 +39,17 @@ class DampedMomentum:
                 maximize=False,
             )
 
+    def state_dict(self) -> dict[str, Any]:
+        return {"velocities": self._velocities}
+
+    def load_state_dict(self, state_dict: dict[str, Any], /) -> None:
+        device = self._parameters[0].device
+        self._velocities = [None if saved is None else saved.to(device) for saved in state_dict["velocities"]]
+
 
 class Adam:
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, weight_decay: float = 0.0) -> None:
+        self._weight_decay = weight_decay
         self._parameters: list[Tensor] = list(network.parameters())
         self._means = [torch.zeros_like(parameter) for parameter in self._parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in self._parameters]
@@ -60,7 +70,14 @@ class Adam:
                 beta1=0.9,
                 beta2=0.999,
                 lr=learning_rate,
-                weight_decay=0.0,
+                weight_decay=self._weight_decay,
                 eps=1e-8,
                 maximize=False,
             )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"moments": [*self._means, *self._squares, *self._steps]}
+
+    def load_state_dict(self, state_dict: dict[str, Any], /) -> None:
+        for own, saved in zip(self.state_dict()["moments"], state_dict["moments"], strict=True):
+            own.copy_(saved)

@@ -13,27 +13,40 @@ from unispace.base.files import atomic_path
 from unispace.datasets.samples import Samples
 from unispace.runs.run import Run, Status
 from unispace.training import TRAINERS
-from unispace.training.contract import Diverged
+from unispace.training.contract import Context, Diverged, Weights
+from unispace.training.inputs import trainer_input
 from unispace.training.recipe import Recipe
 
 PRETRAINED_FORMAT_VERSION = 1
 _RECORD_KEY = "unispace_pretrained"
 
 
+def _read_pretrained(path: Path) -> Weights:
+    with np.load(path) as archive:
+        weights = dict(archive)
+    if failure := json.loads(str(weights.pop(_RECORD_KEY)))["diverged"]:
+        raise Diverged(failure)
+    return weights
+
+
 class Training:
-    def __init__(self, recipe: Recipe, samples: Samples, device: str, threads: int) -> None:
+    def __init__(
+        self, recipe: Recipe, samples: Samples, device: str, threads: int, checkpoint: Path, checkpoint_seconds: float
+    ) -> None:
         self._recipe, self._trainer = recipe, TRAINERS[str(recipe.trainer)]
-        self._images = samples.require_images(self._trainer.title, recipe.dataset)
-        if len(self._images) <= recipe.settings["n_clusters"]:
+        self._data = trainer_input(self._trainer, samples, recipe.dataset)
+        if len(samples.data) <= recipe.settings.get("n_clusters", 1):
             raise InputError(
-                f"the data set {recipe.dataset!r} has {len(self._images)} samples, "
-                f"too few for {recipe.settings['n_clusters']} clusters"
+                f"the data set {recipe.dataset!r} has {len(samples.data)} samples, "
+                f"too few for {recipe.settings.get('n_clusters', 2)} clusters"
             )
         if find_spec("torch") is None:
             raise InputError(f"{self._trainer.title} needs PyTorch. Install unispace with its `train` extra.")
+        from unispace.training.checkpoints import Checkpoints
         from unispace.training.torch_tools import prepare_device
 
         self.device = prepare_device(device, threads)
+        self._context = Context(recipe.seed, self.device, Checkpoints(checkpoint, checkpoint_seconds), {})
         self._module = import_module(self._trainer.module)
 
     def pretrain(self, target: Path) -> None:
@@ -41,7 +54,7 @@ class Training:
         assert self._trainer.pretraining is not None
         settings, arrays, failure = self._trainer.pretraining(**self._recipe.settings), {}, ""
         try:
-            arrays = self._module.pretrain(self._images, settings, self._recipe.seed, self.device)
+            arrays = self._module.pretrain(self._data, settings, self._context)
         except Diverged as error:
             failure = str(error)
         record: dict[str, Any] = {"format_version": PRETRAINED_FORMAT_VERSION, "diverged": failure}
@@ -51,15 +64,9 @@ class Training:
 
     def train(self, pretrained: Path | None) -> Run:
         settings = self._trainer.settings(**self._recipe.settings)
-        outcome: dict[str, Any] = {"name": "", "hyperparameters": settings.model_dump()}
         try:
-            weights = None
-            if pretrained:
-                with np.load(pretrained) as archive:
-                    weights = dict(archive)
-                if failure := json.loads(str(weights.pop(_RECORD_KEY)))["diverged"]:
-                    raise Diverged(failure)
-            embedding, labels = self._module.train(self._images, settings, self._recipe.seed, self.device, weights)
+            context = self._context._replace(pretrained=_read_pretrained(pretrained) if pretrained else {})
+            outcome = self._module.train(self._data, settings, context)
         except Diverged as error:
-            return Run(**outcome, status=Status.DIVERGED, reason=str(error))
-        return Run(**outcome, embedding=embedding, labels=labels).checked()
+            return Run("", hyperparameters=settings.model_dump(), status=Status.DIVERGED, reason=str(error))
+        return Run("", hyperparameters=settings.model_dump(), **outcome._asdict()).checked()

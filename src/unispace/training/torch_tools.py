@@ -1,6 +1,7 @@
 """What the trainers share on top of torch."""
 
 import os
+import platform
 from collections.abc import Callable
 
 import torch
@@ -17,7 +18,7 @@ def prepare_device(name: str, threads: int) -> torch.device:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # saturated units otherwise slow some processors a hundredfold
     if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("the config asks for `device: cuda`, but torch sees no GPU on this machine")
+        raise InputError(f"this job asks for a GPU, but torch sees no GPU on {platform.node()}")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
@@ -33,6 +34,14 @@ def shuffled_batches(n: int, size: int, drop_short: bool = False) -> list[Tensor
 @torch.no_grad()
 def apply_in_batches(function: Callable[[Tensor], Tensor], data: Tensor, size: int = _INFERENCE_BATCH) -> Tensor:
     return torch.cat([function(batch) for batch in torch.split(data, size)])
+
+
+def channels_last(images: Tensor) -> Tensor:
+    """Convolutions, pooling and batch normalisation are faster on a CPU in this layout.
+
+    `contiguous` would leave images of one channel as they are.
+    """
+    return torch.empty_like(images, memory_format=torch.channels_last).copy_(images)
 
 
 def require_finite(values: Tensor, what: str) -> None:

@@ -48,6 +48,14 @@ def split_key(reference: str | os.PathLike[str], folder: Path = Path()) -> tuple
     return folder / text, None
 
 
+def existing_reference(reference: str, where: str) -> Path:
+    """The file or folder of a config's `FILE[:KEY]`."""
+    path = split_key(reference)[0]
+    if not path.exists():
+        raise InputError(f"{where}: {path} does not exist. Paths start from the working directory, {Path.cwd()}.")
+    return path
+
+
 def open_file(path: Path) -> DataFile:
     if not path.is_file():
         raise InputError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unispace.training.depict.settings import PretrainingSettings
+from unispace.training.torch_tools import channels_last
 
 _HIDDEN_LAYER_WEIGHT = 0.1
 
@@ -47,13 +48,13 @@ class Network(nn.Module):
                 nn.init.zeros_(parameter)
 
     def encode(self, images: Tensor, noisy: bool) -> Encoding:
-        first = functional.leaky_relu(self.conv1(self._corrupt(images) if noisy else images))
+        first = functional.leaky_relu(self.conv1(channels_last(self._corrupt(images) if noisy else images)))
         second = functional.leaky_relu(self.conv2(self._corrupt(first) if noisy else first))
-        return Encoding(first, second, torch.tanh(self.to_code(second.flatten(1))))
+        return Encoding(first, second, torch.tanh(self.to_code(second.movedim(1, 3).flatten(1))))
 
     def _corrupt(self, values: Tensor) -> Tensor:
         # Dropout. torch's own draws its mask several times more slowly on a CPU.
-        return values * (torch.rand_like(values).ge_(self._dropout) / (1 - self._dropout))
+        return values * torch.rand_like(values).ge_(self._dropout).div_(1 - self._dropout)
 
     def embed(self, images: Tensor) -> Tensor:
         return self.encode(images, noisy=False).code
@@ -64,8 +65,15 @@ class Network(nn.Module):
     def reconstruction_loss(self, images: Tensor, code: Tensor) -> Tensor:
         """Decode `code`, and compare every layer with the clean encoder's, which also takes gradients."""
         clean = self.encode(images, noisy=False)
-        second = functional.leaky_relu(self.from_code(code)).view(clean.second.shape)
+        second = functional.leaky_relu(self.from_code(code)).view(clean.second.movedim(1, 3).shape).movedim(3, 1)
         first = functional.leaky_relu(self.deconv2(second, output_size=clean.first.shape[2:]))
-        output = torch.tanh(self.deconv1(first, output_size=images.shape[2:]))
         hidden = functional.mse_loss(first, clean.first) + functional.mse_loss(second, clean.second)
-        return functional.mse_loss(output, images) + _HIDDEN_LAYER_WEIGHT * hidden
+        return functional.mse_loss(torch.tanh(self._to_pixels(first, images)), images) + _HIDDEN_LAYER_WEIGHT * hidden
+
+    def _to_pixels(self, first: Tensor, images: Tensor) -> Tensor:
+        """`deconv1`, as a product and a fold: onto so few channels, torch's own takes twice as long on a CPU."""
+        layer = self.deconv1
+        assert layer.bias is not None
+        patches = (first.movedim(1, 3).flatten(1, 2) @ layer.weight.flatten(1)).mT
+        pixels = functional.fold(patches, images.shape[2:], layer.kernel_size, padding=layer.padding, stride=2)  # type: ignore[arg-type]
+        return pixels + layer.bias[:, None, None]

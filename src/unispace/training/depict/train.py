@@ -1,8 +1,7 @@
 """DEPICT's phases: pretraining, initial clusters, warm-up, and joint training."""
 
 import logging
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 
 import numpy as np
@@ -12,24 +11,31 @@ from torch.nn import functional
 
 from unispace.base.arrays import Array
 from unispace.runs.agreement import nmi
-from unispace.training.contract import Weights
+from unispace.training.checkpoints import Stateful, Values
+from unispace.training.contract import Context, Outcome, Weights
 from unispace.training.depict.acpic import acpic
 from unispace.training.depict.network import Network
 from unispace.training.depict.settings import DepictSettings, PretrainingSettings
+from unispace.training.kmeans import kmeans
 from unispace.training.optimisers import Adam
 from unispace.training.torch_tools import apply_in_batches, require_finite, shuffled_batches
 
 logger = logging.getLogger(__name__)
 
 _HELD_OUT = "held_out"
+_JOINT = "joint training"
 
 
 class _Phase:
     """One phase of training, with an optimiser of its own."""
 
-    def __init__(self, name: str, network: Network, settings: PretrainingSettings) -> None:
+    def __init__(self, name: str, network: Network, settings: PretrainingSettings, context: Context) -> None:
         self._name, self._network, self._settings = name, network, settings
-        self._optimiser = Adam(network)
+        self._optimiser, self._checkpoints = Adam(network), context.checkpoints
+
+    def epochs(self, count: int, carried: Values) -> Iterator[int]:
+        parts: dict[str, Stateful] = {"network": self._network, "optimiser": self._optimiser}
+        return self._checkpoints.epochs(self._name, count, carried=carried, **parts)
 
     def batches(self, rows: Tensor) -> list[Tensor]:
         return [rows[batch] for batch in shuffled_batches(len(rows), self._settings.batch_size, drop_short=True)]
@@ -48,27 +54,27 @@ class _Phase:
     ) -> None:
         """Train on the rows that are not held out, and end with the weights that validated best."""
         rows = (~held_out).nonzero()[:, 0]
-        best_error, best_epoch, best_weights = np.inf, 0, deepcopy(self._network.state_dict())
-        for epoch in range(1, epochs + 1):
+        best = Values(error=np.inf, epoch=0, weights=deepcopy(self._network.state_dict()))
+        for epoch in self.epochs(epochs, best):
             for batch in self.batches(rows):
                 self.step(loss(batch))
             error = validation_error()
             require_finite(torch.tensor(error), f"the validation error in {self._name}")
-            if error < best_error:
-                best_error, best_epoch, best_weights = error, epoch, deepcopy(self._network.state_dict())
-            elif epoch - best_epoch >= patience:
+            logger.info("%s, epoch %d: validation error %.5f", self._name, epoch, error)
+            if error < best["error"]:
+                best.update(error=float(error), epoch=epoch, weights=deepcopy(self._network.state_dict()))
+            elif epoch - best["epoch"] >= patience:
                 break
-        logger.info("%s: best validation error %.5f, at epoch %d", self._name, best_error, best_epoch)
-        self._network.load_state_dict(best_weights)
+        self._network.load_state_dict(best["weights"])
 
 
-def _start(images: Array, settings: PretrainingSettings, seed: int, device: torch.device) -> tuple[Tensor, Network]:
-    torch.manual_seed(seed)
-    return torch.from_numpy(images).to(device) * 2 - 1, Network(images.shape[1:], settings).to(device)
+def _start(images: Array, settings: PretrainingSettings, context: Context) -> tuple[Tensor, Network]:
+    torch.manual_seed(context.seed)
+    return torch.from_numpy(images).to(context.device) * 2 - 1, Network(images.shape[1:], settings).to(context.device)
 
 
-def pretrain(images: Array, settings: PretrainingSettings, seed: int, device: torch.device) -> Weights:
-    data, network = _start(images, settings, seed, device)
+def pretrain(images: Array, settings: PretrainingSettings, context: Context) -> Weights:
+    data, network = _start(images, settings, context)
     # A plain random split. The authors stratify theirs by the true labels.
     held_out = torch.randperm(len(data)) < min(max(round(settings.validation_share * len(data)), 1), len(data) - 1)
     validation = data[held_out]
@@ -79,7 +85,7 @@ def pretrain(images: Array, settings: PretrainingSettings, seed: int, device: to
     def summed_clean_loss(batch: Tensor) -> Tensor:
         return network.reconstruction_loss(batch, network.embed(batch))[None] * len(batch)
 
-    _Phase("pretraining", network, settings).fit_with_early_stopping(
+    _Phase("pretraining", network, settings, context).fit_with_early_stopping(
         held_out,
         loss,
         lambda: float(apply_in_batches(summed_clean_loss, validation).sum()) / len(validation),
@@ -93,13 +99,7 @@ def pretrain(images: Array, settings: PretrainingSettings, seed: int, device: to
 def _initial_labels(codes: Tensor, settings: DepictSettings, seed: int) -> Tensor:
     if settings.initialisation == "acpic":
         return torch.from_numpy(acpic(codes, settings.n_clusters))
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
-    kmeans = KMeans(settings.n_clusters, n_init=settings.kmeans_restarts, random_state=seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # collapsed codes show in the run's status
-        return torch.from_numpy(kmeans.fit_predict(codes.cpu().numpy())).long()
+    return torch.from_numpy(kmeans(codes.cpu().numpy(), settings.n_clusters, settings.kmeans_restarts, seed))
 
 
 def _joint_loss(network: Network, images: Tensor, targets: Tensor, settings: DepictSettings) -> Tensor:
@@ -109,10 +109,10 @@ def _joint_loss(network: Network, images: Tensor, targets: Tensor, settings: Dep
     return settings.reconstruction_weight * reconstruction + settings.clustering_weight * clustering
 
 
-def _warm_up(network: Network, data: Tensor, held_out: Tensor, settings: DepictSettings, seed: int) -> None:
+def _warm_up(network: Network, data: Tensor, held_out: Tensor, settings: DepictSettings, context: Context) -> None:
     """Point the head at the initial clusters, and train until it reproduces them."""
     codes = apply_in_batches(network.embed, data)
-    labels = _initial_labels(codes, settings, seed)
+    labels = _initial_labels(codes, settings, context.seed)
     targets = functional.one_hot(labels, settings.n_clusters).to(codes)
     with torch.no_grad():
         network.head.weight.copy_(functional.normalize(targets.T @ codes))
@@ -121,7 +121,7 @@ def _warm_up(network: Network, data: Tensor, held_out: Tensor, settings: DepictS
         predicted = apply_in_batches(network.probabilities, data[held_out]).argmax(dim=1).cpu()
         return 1 - nmi(labels[held_out].numpy(), predicted.numpy())
 
-    _Phase("the warm-up", network, settings).fit_with_early_stopping(
+    _Phase("the warm-up", network, settings, context).fit_with_early_stopping(
         held_out,
         lambda batch: _joint_loss(network, data[batch], targets[batch], settings),
         disagreement,
@@ -136,32 +136,30 @@ def sharpen(probabilities: Tensor) -> Tensor:
     return weights / weights.sum(dim=1, keepdim=True)
 
 
-def _train_jointly(network: Network, data: Tensor, settings: DepictSettings) -> None:
-    phase = _Phase("joint training", network, settings)
-    probabilities = apply_in_batches(network.probabilities, data)
-    targets = sharpen(probabilities)
-    for epoch in range(1, settings.epochs + 1):
+def _train_jointly(network: Network, data: Tensor, settings: DepictSettings, context: Context) -> None:
+    phase = _Phase(_JOINT, network, settings, context)
+    latest = Values(probabilities=apply_in_batches(network.probabilities, data))
+    for epoch in phase.epochs(settings.epochs, latest):
+        probabilities = latest["probabilities"] = latest["probabilities"].to(data.device)
+        targets = sharpen(probabilities)
         for batch in phase.batches(torch.arange(len(data))):
             phase.step(_joint_loss(network, data[batch], targets[batch], settings))
             with torch.no_grad():
                 probabilities[batch] = network.probabilities(data[batch])
-        previous, targets = targets, sharpen(probabilities)
-        change = float(functional.mse_loss(targets, previous))
-        logger.info("epoch %d: targets changed by %.2e", epoch, change)
+        change = float(functional.mse_loss(sharpen(probabilities), targets))
+        logger.info("%s, epoch %d: targets changed by %.2e", _JOINT, epoch, change)
         if change < settings.tolerance:
             break
 
 
-def train(
-    images: Array, settings: DepictSettings, seed: int, device: torch.device, pretrained: Weights | None
-) -> tuple[Array, Array]:
-    assert pretrained is not None
-    data, network = _start(images, settings, seed, device)
-    weights = {name: torch.from_numpy(array) for name, array in pretrained.items()}
+def train(images: Array, settings: DepictSettings, context: Context) -> Outcome:
+    data, network = _start(images, settings, context)
+    weights = {name: torch.from_numpy(array) for name, array in context.pretrained.items()}
     held_out = weights.pop(_HELD_OUT)
     network.load_state_dict(weights)
-    _warm_up(network, data, held_out, settings, seed)
-    _train_jointly(network, data, settings)
+    if not context.checkpoints.resumes(_JOINT):
+        _warm_up(network, data, held_out, settings, context)
+    _train_jointly(network, data, settings, context)
     probabilities = apply_in_batches(network.probabilities, data)
     require_finite(probabilities, "the cluster probabilities")
-    return apply_in_batches(network.embed, data).cpu().numpy(), probabilities.argmax(dim=1).cpu().numpy()
+    return Outcome(apply_in_batches(network.embed, data).cpu().numpy(), probabilities.argmax(dim=1).cpu().numpy())

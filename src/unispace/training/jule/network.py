@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from unispace.base.errors import InputError
 from unispace.training.jule.settings import JuleSettings
+from unispace.training.torch_tools import channels_last
 
 _KERNEL = 5
 # Blocks are added until the feature map's shorter side is at most this.
@@ -32,14 +33,16 @@ def _feature_layers(shape: tuple[int, ...], settings: JuleSettings) -> list[nn.M
                 f"JULE: images of {height} x {width} are too small for {block + 1} blocks "
                 f"with padding {padding}; lower `blocks` or raise `padding`"
             )
+        inputs = settings.channels if block else channels
+        # Batch normalisation would cancel a bias.
         layers += [
-            nn.Conv2d(settings.channels if block else channels, settings.channels, _KERNEL, padding=padding),
+            nn.Conv2d(inputs, settings.channels, _KERNEL, padding=padding, bias=False),
             nn.BatchNorm2d(settings.channels),
-            nn.ReLU(inplace=True),
         ]
         if block == 0 or side > 8:  # as for MNIST, whose second map of 8 x 8 is kept whole
             layers.append(nn.MaxPool2d(2, ceil_mode=True))
             side = math.ceil(side / 2)
+        layers.append(nn.ReLU())  # the same as before pooling, on a quarter of the values
         block += 1
     return layers
 
@@ -49,20 +52,18 @@ class Network(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], settings: JuleSettings) -> None:
         super().__init__()
-        self.features = nn.Sequential(*_feature_layers(shape, settings), nn.Flatten())
+        self.features = nn.Sequential(*_feature_layers(shape, settings))
         with torch.no_grad():
-            flat_size = self.features.eval()(torch.zeros(1, *shape)).shape[1]
+            flat_size = self.features.eval()(torch.zeros(1, *shape)).numel()
         self.projection = nn.Linear(flat_size, settings.embedding_dimension)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear):
-                assert layer.bias is not None
                 nn.init.normal_(layer.weight, std=0.01)
-                nn.init.zeros_(layer.bias)
             elif isinstance(layer, nn.BatchNorm2d):
                 nn.init.uniform_(layer.weight)
+        nn.init.zeros_(self.projection.bias)
         self.train()
 
     def forward(self, images: Tensor) -> Tensor:
-        # Pooling and batch normalisation are several times faster on a CPU in this layout.
-        images = torch.empty_like(images, memory_format=torch.channels_last).copy_(images)
-        return nn.functional.normalize(self.projection(self.features(images)))
+        # Flattening with the channels last needs no copy.
+        return nn.functional.normalize(self.projection(self.features(channels_last(images)).movedim(1, 3).flatten(1)))

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from unispace.base.arrays import Array
-from unispace.training.contract import Weights
+from unispace.training.checkpoints import Stateful, Values
+from unispace.training.contract import Context, Outcome
 from unispace.training.graph import initial_clusters, nearest_neighbours
 from unispace.training.jule.merging import merge_period, sample_graph
 from unispace.training.jule.network import Network
@@ -23,17 +24,21 @@ class _Learner:
         self._images, self._settings = images, settings
         self._network = Network(tuple(images.shape[1:]), settings).to(images.device)
         self._optimiser = DampedMomentum(self._network, settings.momentum, settings.weight_decay)
-        self._steps = 0
+        self._counts = Values(steps=0)
+
+    @property
+    def parts(self) -> dict[str, Stateful]:
+        return {"network": self._network, "optimiser": self._optimiser, "counts": self._counts}
 
     def fit_epoch(self, labels: Tensor) -> None:
         for batch in shuffled_batches(len(labels), self._settings.batch_size):
             triplets = sample_triplets(labels[batch], self._settings.negatives)
             if triplets is None:
                 continue
-            decay = (1 + 1e-4 * self._steps) ** -0.75
+            decay = (1 + 1e-4 * self._counts["steps"]) ** -0.75
             loss = triplet_loss(self._network(self._images[batch]), triplets, self._settings)
             self._optimiser.step(loss, self._settings.learning_rate * decay)
-            self._steps += 1
+            self._counts["steps"] += 1
 
     def embed(self, final: bool) -> Tensor:
         """Between periods the authors leave batch normalisation in training mode."""
@@ -61,20 +66,20 @@ def recluster(embedding: Tensor, settings: JuleSettings) -> Array:
     return labels
 
 
-def train(
-    images: Array, settings: JuleSettings, seed: int, device: torch.device, pretrained: Weights | None
-) -> tuple[Array, Array]:
-    torch.manual_seed(seed)
-    data = torch.from_numpy(images).to(device)
+def train(images: Array, settings: JuleSettings, context: Context) -> Outcome:
+    torch.manual_seed(context.seed)
+    data = torch.from_numpy(images).to(context.device)
     learner = _Learner(data, settings)
-    labels = _first_clusters(data)
-    for epoch in range(1, settings.max_epochs + 1):
-        learner.fit_epoch(torch.from_numpy(labels))
+    clusters = Values(labels=torch.from_numpy(_first_clusters(data)))
+    for epoch in context.checkpoints.epochs("training", settings.max_epochs, clusters=clusters, **learner.parts):
+        learner.fit_epoch(clusters["labels"])
         if epoch % settings.epochs_per_period == 0:
             embedding = learner.embed(final=False)
-            labels = merge_period(embedding, sample_graph(embedding, settings.sample_neighbours), labels, settings)
+            graph = sample_graph(embedding, settings.sample_neighbours)
+            labels = merge_period(embedding, graph, clusters["labels"].numpy(), settings)
+            clusters["labels"] = torch.from_numpy(labels)
             logger.info("epoch %d: %d clusters", epoch, labels.max() + 1)
             if labels.max() + 1 <= settings.n_clusters:
                 break
     embedding = learner.embed(final=True)
-    return embedding.cpu().numpy(), recluster(embedding, settings)
+    return Outcome(embedding.cpu().numpy(), recluster(embedding, settings))

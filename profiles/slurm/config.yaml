@@ -1,0 +1,30 @@
+# snakemake --profile profiles/slurm --configfile config/paper.yaml     (docs/clusters.md)
+# Memory and time come from the rules, where they grow with the data and with each attempt.
+executor: slurm
+jobs: 100
+local-cores: 2
+retries: 2
+keep-going: true
+latency-wait: 60
+
+# Without GPUs, add: --set-resources train:gpu=0 pretrain:gpu=0
+set-resources:
+  pretrain: {gpu: 1}
+  train: {gpu: 1}
+
+# These take seconds, so each chain is one submission.
+groups:
+  prepare_data: data
+  describe_data: data
+  collect: present
+  write_tables: present
+  compare_with_paper: present
+  plot_optimal_k: present
+  plot_spaces: present
+  write_report: present
+group-components:
+  data: 4
+
+# default-resources:
+#   slurm_account: my-account
+#   slurm_partition: my-partition

@@ -1,0 +1,44 @@
+"""Reading a user's list of the rows that are known to correspond."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from unispace.base.arrays import Array
+from unispace.base.errors import InputError
+from unispace.runs.formats.contract import reading
+
+
+def row_names(n: int, ids: Array | None) -> list[str]:
+    """A view's rows go by their ids, or else by their numbers from 0."""
+    return [str(name) for name in (range(n) if ids is None else ids)]
+
+
+def _lines(file: Path) -> list[tuple[int, list[str]]]:
+    with reading(file):
+        text = [line.strip() for line in file.read_text(encoding="utf-8-sig").splitlines()]
+        delimiter = next((mark for mark in "\t,;" if mark in next(filter(None, text), "")), " ")
+        cells = [[cell.strip() for cell in row] for row in csv.reader(text, delimiter=delimiter, skipinitialspace=True)]
+    return [(number, row) for number, row in enumerate(cells, 1) if any(row)]
+
+
+def read_pairs(file: Path, first_names: list[str], second_names: list[str]) -> Array:
+    """Two columns of row names. A first line in which neither cell names a row or is a number is the header."""
+    views = [{name: row for row, name in enumerate(names)} for names in (first_names, second_names)]
+    seen: list[dict[int, int]] = [{}, {}]
+    for position, (line, cells) in enumerate(_lines(file)):
+        if len(cells) != 2:
+            raise InputError(f"{file}: line {line} has {len(cells)} columns; a pair is a row of each view")
+        if position == 0 and not any(cell in view or cell.isdigit() for cell, view in zip(cells, views, strict=True)):
+            continue
+        for number, (cell, view, used) in enumerate(zip(cells, views, seen, strict=True), 1):
+            if cell not in view:
+                names = list(view)
+                raise InputError(
+                    f"{file}: line {line} names {cell!r}, but the rows of view {number} go from "
+                    f"{names[0]!r} to {names[-1]!r}"
+                )
+            if used.setdefault(view[cell], line) != line:
+                raise InputError(f"{file}: lines {used[view[cell]]} and {line} both pair {cell!r} of view {number}")
+    return np.array([list(used) for used in seen], dtype=np.int64).T

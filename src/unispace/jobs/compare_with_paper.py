@@ -1,0 +1,12 @@
+"""Write the tables that set our correlations beside the published ones."""
+
+from typing import Any
+
+from unispace.jobs import Job
+from unispace.report.typesetting import write_tables
+from unispace.study.experiment_files import tables_against_the_paper
+from unispace.study.outline import Outline
+
+
+def run(task: dict[str, Any], job: Job) -> None:
+    write_tables(tables_against_the_paper(Outline(**task), job.out), job.out / "tables")

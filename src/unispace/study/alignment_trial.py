@@ -1,0 +1,65 @@
+"""The PVC supplement's trial of the alignment module against the Hungarian method."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+
+from unispace.base.arrays import Array
+from unispace.base.errors import InputError
+from unispace.datasets.samples import Samples
+from unispace.runs.run import Run
+from unispace.training.pvc.projection import Schedule, relax
+from unispace.training.pvc.settings import PvcSettings
+
+_TIMINGS = 3
+
+
+class Matching(NamedTuple):
+    plan: Array
+    """Rows and columns are both in the order of the trial's rows."""
+    errors: int
+    seconds: float
+
+
+class Trial:
+    """Some unaligned rows of view 1, sorted by class, and their true partners in view 2."""
+
+    def __init__(self, samples: Samples, classes: Array, order: Array, n_rows: int, seed: int) -> None:
+        assert samples.pairs is not None
+        unaligned, random = np.setdiff1d(range(len(classes)), samples.pairs[:, 0]), np.random.default_rng(seed)
+        if len(unaligned) < 2:
+            raise InputError("pvc_supplement.alignment_dataset: has no unaligned rows to match")
+        rows = random.permutation(unaligned)[:n_rows]
+        self._samples, self._rows = samples, rows[np.argsort(classes[rows], kind="stable")]
+        self._partners, self.classes = np.argsort(order)[self._rows], classes[self._rows]
+        self._shuffle = random.permutation(len(rows))  # or a tie would be broken towards the right answer
+
+    @property
+    def chance_errors(self) -> float:
+        return float((self.classes[:, None] != self.classes).mean() * len(self.classes))
+
+    def hungarian(self) -> Matching:
+        views = self._samples.data, np.asarray(self._samples.second_view)
+        pca = PCA(min(len(self._samples.data), *(view.shape[1] for view in views)), svd_solver="full")
+        first, second = map(pca.fit_transform, views)
+        return self._match(first, second, lambda costs: np.eye(len(costs))[linear_sum_assignment(costs)[1]])
+
+    def module(self, run: Run) -> Matching:
+        schedule = Schedule.of(PvcSettings(**run.hyperparameters))
+        codes = run.extras["first_codes"], run.extras["second_codes"]
+        return self._match(*codes, lambda costs: relax(costs, schedule).plan)
+
+    def _match(self, first: Array, second: Array, solve: Callable[[Array], Array]) -> Matching:
+        costs = cdist(first[self._rows], second[self._partners[self._shuffle]], "sqeuclidean").astype(np.float32)
+        times = []
+        for _ in range(_TIMINGS):  # the first call compiles
+            started = time.perf_counter()
+            plan = solve(costs)
+            times.append(time.perf_counter() - started)
+        errors = int((self.classes[self._shuffle[plan.argmax(axis=1)]] != self.classes).sum())
+        return Matching(plan[:, np.argsort(self._shuffle)], errors, min(times))

@@ -1,0 +1,75 @@
+"""The PVC supplement's Tables 4 and 5, from the files that judge its runs."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from unispace.base.csv_files import read_own_csv
+from unispace.study.outline import Outline
+from unispace.study.table_parts import Block, Table, labelled_rows, number_cells
+
+COMPARISON_FILE, ALIGNMENT_FILE = "pvc_comparison.csv", "pvc_alignment.csv"
+TABLE_NAMES = ("table_pvc_4", "table_pvc_5")
+FIGURE_NAME = "pvc_permutations"
+FIGURE_CAPTION = (
+    "The PVC supplement's Figure 1. Matchings of unaligned rows, sorted by class. Outside the boxes a match is wrong."
+)
+MEASURES = {"acc": "ACC", "f_measure": "F", "nmi": "NMI"}
+METHOD_TITLES = {
+    "first_view": "k-means, view 1",
+    "second_view": "k-means, view 2",
+    "cca": "CCA",
+    "kcca": "KCCA",
+    "dcca": "DCCA",
+    "dccae": "DCCAE",
+    "pvc": "PVC",
+}
+ALIGNER_TITLES = {"hungarian": "Hungarian", "without_loss": "Module, lambda = 0", "with_loss": "Module, with its loss"}
+
+
+def _comparison_table(outline: Outline, scores: pd.DataFrame) -> Table:
+    statistics = {f"{name}{suffix}": (name, how) for name in MEASURES for suffix, how in (("", "mean"), ("_sd", "std"))}
+    values = scores.groupby(["dataset", "method"], sort=False).agg(**statistics, n_seeds=("nmi", "count"))
+    datasets = scores["dataset"].unique().tolist()
+    columns = [
+        number_cells(100 * values.loc[dataset, name][list(METHOD_TITLES)]) for dataset in datasets for name in MEASURES
+    ]
+    counts = [f"{(own['status'] == 'ok').sum()} of {len(own)}" for _, own in scores.groupby("dataset", sort=False)]
+    return Table(
+        TABLE_NAMES[0],
+        "The PVC supplement's Table 4. Clustering of partially aligned views.",
+        "Method",
+        [outline.dataset_titles[dataset] for dataset in datasets],
+        tuple(MEASURES.values()),
+        [Block("", labelled_rows(METHOD_TITLES.values(), columns), counts)],
+        f"In percent, as the mean of {scores['seed'].nunique()} seeds on one aligned split; the CSV file has the "
+        "standard deviations. F is the F-measure. The four kinds of CCA follow autoencoders and the Hungarian method.",
+        values.reset_index(),
+    )
+
+
+def _alignment_table(outline: Outline, trials: pd.DataFrame) -> Table:
+    values = trials.groupby("method", sort=False, as_index=False)[["errors", "seconds"]].mean()
+    columns = [number_cells(values["errors"], 0, "min"), number_cells(values["seconds"], 3, "min")]
+    first = trials.iloc[0]
+    return Table(
+        TABLE_NAMES[1],
+        f"The PVC supplement's Table 5. Matching {first['rows']:.0f} unaligned rows of "
+        f"{outline.dataset_titles[first['dataset']]}.",
+        "Method",
+        ["Alignment errors", "Seconds"],
+        (),
+        [Block("", labelled_rows(values["method"].map(ALIGNER_TITLES), columns), [])],
+        f"An error matches rows of different classes; chance gives {trials['chance_errors'].mean():.0f}. Means of "
+        f"{trials['seed'].nunique()} seeds. The Hungarian method works on principal components of the raw views. "
+        "Times are for one CPU thread, given the distances.",
+        values,
+    )
+
+
+def supplement_tables(outline: Outline, folder: Path) -> list[Table]:
+    if not outline.has_supplement:
+        return []
+    trials = read_own_csv(folder / ALIGNMENT_FILE, ("rows", "errors", "chance_errors", "seconds"))
+    scores = read_own_csv(folder / COMPARISON_FILE, MEASURES)
+    return [_comparison_table(outline, scores), _alignment_table(outline, trials)]

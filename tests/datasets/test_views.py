@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from unispace import InputError
+from unispace.datasets.pairs import read_pairs
+from unispace.datasets.reading import read_samples
+from unispace.datasets.samples import Samples
+from unispace.datasets.source import DataSource
+from unispace.datasets.views import hide_pairs
+
+NAMES = ["a", "b", "c"], ["0", "1", "2", "3"]
+
+
+def test_the_order_of_the_shuffled_view_tells_nothing():
+    rows = np.arange(2000.0)[:, None]
+    views = hide_pairs(rows, rows, 0.5, seed=0)
+    first, second = (np.delete(view[:, 0], known) for view, known in zip(views[:2], views.pairs.T, strict=True))
+    assert sorted(first) == sorted(second)
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.1
+    assert (first == second).sum() < 6
+
+
+def test_the_prepared_file_holds_no_hidden_pairing_and_ids_pair_the_views(tmp_path):
+    table = pd.DataFrame({"x": np.arange(12) + 0.5, "y": 0.25}, index=list(map("s{}".format, range(12))))
+    table.to_csv(tmp_path / "one.csv")
+    (10 * table[::-1]).to_csv(tmp_path / "two.csv")
+    source = DataSource(path=f"{tmp_path}/one.csv", second_view=f"{tmp_path}/two.csv", aligned_share=0.5, subsample=10)
+    read_samples(source).save(tmp_path / "prepared.npz")
+    samples = Samples.load(tmp_path / "prepared.npz")
+    assert (samples.pairs.shape, samples.second_ids) == ((5, 2), None)
+    np.testing.assert_allclose(10 * samples.data[samples.pairs[:, 0]], samples.second_view[samples.pairs[:, 1]])
+
+
+@pytest.mark.parametrize(
+    "text", ["c,0\na,3\n", "\ufeffimage;text\r\nc;0\r\n\r\na; 3", '"x"\t"y"\n"c"\t0\n"a"\t3\n', "c 0\na   3 \n"]
+)
+def test_pairs_are_read_as_people_write_them(text, tmp_path):
+    (tmp_path / "pairs.csv").write_text(text, encoding="utf-8")
+    assert read_pairs(tmp_path / "pairs.csv", *NAMES).tolist() == [[2, 0], [0, 3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,4", "line 1 names '4', but the rows of view 2 go from '0' to '3'"),
+        ("a,1\nb,1", "lines 1 and 2 both pair '1' of view 2"),
+        ("a,1\nb,2,3", "line 2 has 3 columns"),
+    ],
+)
+def test_bad_pairs_are_refused_by_line(text, message, tmp_path):
+    (tmp_path / "pairs.csv").write_text(text)
+    with pytest.raises(InputError, match=f"pairs.csv: {message}"):
+        read_pairs(tmp_path / "pairs.csv", *NAMES)

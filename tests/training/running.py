@@ -1,0 +1,45 @@
+import math
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from unispace.datasets.samples import Samples
+from unispace.datasets.views import Views, hide_pairs
+from unispace.training import TRAINERS
+from unispace.training.recipe import Recipe
+from unispace.training.stages import Training
+
+DIGITS = load_digits(n_class=4)
+IMAGES = (DIGITS.images[:300, None] / 16).astype(np.float32)
+TOP, BOTTOM = DIGITS.data[:300, :40], DIGITS.data[:300, 40:]
+VIEWS = hide_pairs(TOP, BOTTOM, 0.5, seed=0)
+QUICK = {
+    "jule": {"channels": 4, "embedding_dimension": 8, "epochs_per_period": 2, "unfolding_rate": 0.7},
+    "depict": {
+        **{"channels": 4, "learning_rate": 0.01, "initialisation": "acpic"},
+        **{"pretraining_epochs": 2, "warmup_epochs": 2, "epochs": 2},
+    },
+    "pvc": {"widths": [32, 4], "batch_size": 32, "pretraining_epochs": 2, "epochs": 2, "refinement_steps": 2},
+    "two_view_baseline": {
+        **{"autoencoder_widths": [8, 3], "autoencoder_epochs": 2, "batch_size": 100},
+        **{"model": "dccae", "components": 3, "hidden_widths": [16], "epochs": 2},
+    },
+}
+
+
+def train(trainer, folder, data=None, seed=0, device="cpu", checkpoint_seconds=math.inf, **changes):
+    if data is None:
+        data = IMAGES if TRAINERS[trainer].reads == "images" else VIEWS
+    first, second, pairs = data if isinstance(data, Views) else (data, None, None)
+    samples = Samples(first, np.arange(len(first)), len(first), second_view=second, pairs=pairs)
+
+    def stage(name, settings):
+        recipe = Recipe(dataset="test", trainer=trainer, version=0, settings=settings.changes(), seed=seed)
+        return Training(recipe, samples, device, 1, folder / f"{name}.checkpoint", checkpoint_seconds)
+
+    settings = TRAINERS[trainer].settings(**{"n_clusters": 4} | QUICK[trainer] | changes)
+    early, pretrained = TRAINERS[trainer].pretraining_settings(settings), None
+    if early:
+        pretrained = folder / "pretrained.npz"
+        stage("pretraining", early).pretrain(pretrained)
+    return stage("training", settings).train(pretrained)

@@ -1,0 +1,57 @@
+"""The shipped profiles: on a real Slurm, and on a stand-in for PBS."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from tests.workflow.running import snakemake
+from tests.workflow.slurm import one_node_slurm, require_no_slurm
+from tests.workflow.small import make_folder, results
+
+NO_GPUS = ("--set-resources", "train:gpu=0", "pretrain:gpu=0")
+NO_ACCOUNTING = ("--slurm-no-account", "--slurm-status-command", "squeue")
+IMPATIENT = ("--slurm-init-seconds-before-status-checks", "3", "--seconds-between-status-checks", "1")
+PBS = {
+    "qsub": 'echo "$@" >> submitted; for script; do :; done\n(sh "$script"; echo $? > exit$$) > log$$ 2>&1 & echo $$',
+    "qstat": 'test -s exit$3 && echo "job_state = F Exit_status = $(cat exit$3)" || echo "job_state = R"',
+}
+
+
+@pytest.mark.slurm
+def test_slurm_gives_the_tables_of_a_local_run(tmp_path, tmp_path_factory, undisturbed):
+    folder, profile = make_folder(tmp_path), ("--profile", "profiles/slurm", *NO_ACCOUNTING, *IMPATIENT)
+    with one_node_slurm(tmp_path_factory.mktemp("slurm")):
+        snakemake(folder, "runs", *profile, "--retries", "0", status=1)
+        logs = [file.read_text() for file in folder.glob("results/store/logs/runs/*/*/*.log")]
+        assert ["sees no GPU" in log for log in logs] == [True] * 3
+        snakemake(folder, "all", *profile, *NO_GPUS)
+        listing = ["squeue", "--noheader", "--states=all", "--Format=state,tres-alloc:80"]
+        jobs = subprocess.run(listing, capture_output=True, text=True, check=True).stdout
+    assert results(folder) == undisturbed
+    assert (folder / "results/small/report.html").is_file()
+    assert jobs.count("FAILED") == 3
+    assert 3 + 2 <= jobs.count("COMPLETED") <= 3 + 4, "short jobs were not grouped"
+    require_no_slurm()
+
+
+def test_an_existing_slurm_configuration_is_left_alone(tmp_path):
+    (tmp_path / "slurm.conf").touch()
+    with pytest.raises(RuntimeError, match=rf"{tmp_path}/slurm\.conf\), which the test will not touch"):
+        require_no_slurm(tmp_path)
+
+
+@pytest.mark.long
+def test_the_generic_profile_submits_with_resources_and_follows_its_jobs(tmp_path):
+    folder = make_folder(tmp_path, methods=[{"name": "jule", "tasks": ["hyperparameters"]}], exclude=[])
+    for name, script in PBS.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    options = ("--profile", "profiles/cluster-generic", "--retries", "1", "--seconds-between-status-checks", "1")
+    assert "sees no GPU" in snakemake(folder, "runs", *options, status=1, environment=environment)
+    pattern = r"mem=(\d+)mb:ngpus=(\d) -l walltime=(\d+):00"
+    data, first, second = (tuple(map(int, job)) for job in re.findall(pattern, (folder / "submitted").read_text()))
+    assert (data[1], first[1]) == (0, 1)
+    assert second == pytest.approx((2 * first[0], 1, 2 * first[2]), abs=1)

@@ -1,0 +1,40 @@
+rule copy_published:
+    input:
+        PUBLISHED_FILES,
+    output:
+        [file.replace(RESULTS, PUBLISHED, 1) for file in PUBLISHED_FILES],
+        outline=f"{PUBLISHED}/outline.json",
+    log:
+        f"{RESULTS}/logs/publish.log",
+    params:
+        task=publishing_task,
+        folder=subpath(output.outline, parent=True),
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory(200),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job publish {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
+
+
+# The published files are no inputs, or Snakemake would set out to train their runs.
+rule rebuild_tables:
+    output:
+        directory("results/rebuilt/{experiment}"),
+    log:
+        "results/rebuilt/{experiment}.log",
+    wildcard_constraints:
+        experiment="[^/]+",
+    params:
+        task=rebuilding_task,
+        code=code_digest("rebuild_tables"),
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job rebuild_tables {params.task:q} --out {output:q} > {log:q} 2>&1"

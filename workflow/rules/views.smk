@@ -1,0 +1,43 @@
+rule write_matching:
+    input:
+        choices=rules.collect.output.choices,
+        runs=trained_runs,
+        data=data_file,
+    output:
+        f"{RESULTS}/matchings/{{sweep}}.csv",
+    log:
+        f"{RESULTS}/logs/write_matching/{{sweep}}.log",
+    params:
+        task=matching_task,
+        code=code_digest("write_matching"),
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 2),
+        runtime=minutes(10),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job write_matching {params.task:q} --data {input.data:q} --out {output:q} > {log:q} 2>&1"
+
+
+rule judge_supplement:
+    input:
+        unpack(supplement_inputs),
+    output:
+        SUPPLEMENT_FILES,
+        reported_figures(SUPPLEMENT_FIGURES, "PVC", "../report/permutations.rst"),
+        figure_files(SUPPLEMENT_FIGURES, ["pdf"]),
+    log:
+        f"{RESULTS}/logs/judge_supplement.log",
+    params:
+        task=supplement_task,
+        code=code_digest("judge_supplement"),
+        folder=subpath(output[0], parent=True),
+    threads: 1
+    resources:
+        mem_mb=memory(2000, 2),
+        runtime=minutes(10),
+    conda:
+        ENVIRONMENT
+    shell:
+        "unispace_job judge_supplement {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
