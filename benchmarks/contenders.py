@@ -31,7 +31,7 @@ from unispace.scoring.geometry import Geometry
 from unispace.scoring.ranking import Request, rank_sweep
 from unispace.space import layout, limits
 from unispace.space.builder import SpaceBuilder
-from unispace.space.objective import PairObjective, PlanarObjective
+from unispace.space.objective import FFT_GRID, PairObjective, PlanarObjective
 from unispace.space.settings import SpaceSettings
 
 Measurement = dict[str, Any]
@@ -98,8 +98,7 @@ def _step_seconds(points: Array, threads: int) -> dict[str, float]:
     from openTSNE.tsne import kl_divergence_bh, kl_divergence_fft
 
     no_attraction = sparse.csr_matrix(sparse.eye(len(points)))
-    grid = {"n_interpolation_points": 3, "min_num_intervals": 50, "ints_in_interval": 1}
-    options = {"dof": 1, "bh_params": {"theta": 0.5}, "fft_params": grid, "n_jobs": threads}
+    options = {"dof": 1, "bh_params": {"theta": 0.5}, "fft_params": FFT_GRID, "n_jobs": threads}
     with Workers(threads) as workers:
         steps = {
             "unispace": partial(PlanarObjective(no_attraction, workers).gradient, points),

@@ -20,8 +20,8 @@ methods:
     settings:
       initialisation: acpic
       # The authors allow 4,000 each.
-      pretraining_epochs: 100
-      epochs: 60
+      pretraining_epochs: 350
+      epochs: 20
 
 scoring:
   perplexities: []

@@ -24,5 +24,5 @@ def make_folder(folder, **changes):
 
 
 def results(folder):
-    files = [*folder.glob("results/small/*.csv"), *folder.glob("results/small/tables/*")]
+    files = [*folder.glob("results/small/[!.]*.csv"), *folder.glob("results/small/tables/*")]
     return {file.name: file.read_text(encoding="utf-8") for file in files}

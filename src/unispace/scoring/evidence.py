@@ -1,8 +1,9 @@
 """What the approaches may look at. True labels are not part of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,15 +12,14 @@ from unispace.base.workers import Workers
 from unispace.runs.run import Run
 from unispace.scoring.geometry import Geometry
 from unispace.scoring.indices import Scores
+from unispace.scoring.near_copies import Ballot
 from unispace.scoring.partition_nmi import pairwise_nmi
 from unispace.space.builder import SpaceBuilder, UnifiedSpace
 from unispace.space.fusion import Fusion
 from unispace.space.settings import SpaceSettings
 
 CONSENSUS_PERPLEXITY = 20.0
-# Cosines between two spaces' similarity matrices, and the NMI of two partitions. Independent runs of a stable
-# trainer reach a cosine of 0.98, so below _SAME_SPACE only their partitions tell them from copies.
-_SAME_SPACE, _ALIKE_SPACE, _ALIKE_PARTITION = 0.99, 0.9, 0.95
+Derived = TypeVar("Derived")
 
 
 class Evidence:
@@ -35,7 +35,7 @@ class Evidence:
         self.builder = SpaceBuilder(embeddings, workers, self.note, settings.metric, CONSENSUS_PERPLEXITY)
         self.cross_scores: Scores = {}
         """Index name: distinct spaces x partitions, once an approach has needed them all."""
-        self._consensus: dict[float, Fusion] = {}
+        self._derived: dict[Hashable, object] = {}
 
     def note(self, message: str) -> None:
         if message not in self.notes:
@@ -49,22 +49,17 @@ class Evidence:
     def partition_nmi(self) -> Array:
         return pairwise_nmi(self.partitions, self.workers)
 
+    @property
+    def ballot(self) -> Ballot:
+        return Ballot(self.builder.positions, self.partition_nmi)
+
     def consensus_at(self, perplexity: float = CONSENSUS_PERPLEXITY) -> Fusion:
-        if perplexity not in self._consensus:
-            self._consensus[perplexity] = self.builder.consensus(perplexity, self._space_votes)
-        return self._consensus[perplexity]
+        return self.once(("consensus", perplexity), lambda: self.builder.consensus(perplexity, self.ballot.space_votes))
 
-    def near_copies(self, likeness: Array) -> Array:
-        """Runs x runs, given the cosines between the distinct spaces."""
-        positions = self.builder.positions
-        return np.asarray(
-            (likeness[np.ix_(positions, positions)] > _ALIKE_SPACE) & (self.partition_nmi > _ALIKE_PARTITION)
-        )
-
-    def _space_votes(self, likeness: Array) -> Array:
-        copies, (first, second) = likeness > _SAME_SPACE, np.nonzero(self.near_copies(likeness))
-        copies[self.builder.positions[first], self.builder.positions[second]] = True
-        return np.asarray(1 / copies.sum(axis=1))
+    def once(self, key: Hashable, compute: Callable[[], Derived]) -> Derived:
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return cast(Derived, self._derived[key])
 
     def scores_in(self, points: Array, indices: Iterable[str], stage: str = "", metric: str = "euclidean") -> Scores:
         return Geometry(points, self.partitions, self.workers, stage, metric).scores(indices)

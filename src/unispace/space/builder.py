@@ -1,7 +1,7 @@
 """From embeddings to unified spaces, reusing searches and fused graphs across settings."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
+from unispace.space import oddities
 from unispace.space.distances import directions, rounded
 from unispace.space.fusion import Fusion, Voting
 from unispace.space.layout import Layout, lay_out
@@ -17,9 +18,6 @@ from unispace.space.neighbours import Neighbours, nearest_neighbours
 from unispace.space.settings import SpaceSettings
 from unispace.space.similarity import neighbour_count
 from unispace.space.sparse_fusion import fuse_neighbours
-
-# Weight counts as concentrated when it amounts to fewer than this share of equally weighted spaces.
-_CONCENTRATED = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ class SpaceBuilder:
         self.spaces, self.positions = distinct_embeddings(embeddings, workers)
         self._n = len(self.spaces[0])
         self._neighbours: list[Neighbours] = []
-        self._fusions: dict[tuple[str, float], Fusion] = {}
+        self._fusion: Fusion | None = None
+        self._fused_at: tuple[str, float] | None = None
 
     def require_feasible(self, settings: SpaceSettings) -> None:
         require_feasible(self._n, [space.shape[1] for space in self.spaces], settings)
@@ -70,14 +69,12 @@ class SpaceBuilder:
 
     def build(self, settings: SpaceSettings) -> UnifiedSpace:
         perplexity = self._usable_perplexity(settings)
-        key = settings.method, perplexity
-        if key not in self._fusions:
-            self._fusions.clear()
-            self._fusions[key] = (
-                self._fuse_all_pairs(perplexity) if settings.method == "exact" else self._fuse(perplexity)
-            )
-            self._note_oddities(self._fusions[key])
-        fusion = self._fusions[key]
+        if self._fusion is None or self._fused_at != (settings.method, perplexity):
+            self._fusion = None  # frees the old graph before the new one is built
+            self._fusion = self._fuse_all_pairs(perplexity) if settings.method == "exact" else self._fuse(perplexity)
+            self._fused_at = settings.method, perplexity
+            self._note_oddities(self._fusion, laid_out=True)
+        fusion = self._fusion
         layout = lay_out(fusion.affinities, settings, self._workers)
         return UnifiedSpace(
             layout, self.per_embedding(fusion.weights), fusion.affinities, perplexity, fusion.kept_share
@@ -110,38 +107,15 @@ class SpaceBuilder:
             self._neighbours = self._workers.map(
                 lambda space: nearest_neighbours(self._in_metric(space), k), self.spaces, "Neighbours"
             )
-        n_tied = sum(np.mean(space.squared_distances[:, int(perplexity) - 1] == 0) > 0.5 for space in self._neighbours)
-        if n_tied:
-            self._note(
-                f"In {n_tied} of {len(self.spaces)} embeddings most samples coincide with many others, "
-                "so their neighbours are arbitrary."
-            )
-        limit = row_limit(self._n, perplexity)
-        return fuse_neighbours(self._neighbours, perplexity, self._workers, limit, voting)
+        self._note_all(oddities.tied_neighbours(self._neighbours, perplexity))
+        return fuse_neighbours(self._neighbours, perplexity, self._workers, row_limit(self._n, perplexity), voting)
 
-    def _note_oddities(self, fusion: Fusion, laid_out: bool = True) -> None:
-        n_given, n_distinct = len(self.positions), len(self.spaces)
-        if n_distinct == 1 < n_given:
-            self._note("All runs share one embedding, so fusion adds nothing: they are compared in that space alone.")
-        elif n_distinct < n_given:
-            self._note(f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion.")
-        if laid_out and 1 / np.square(fusion.weights).sum() < _CONCENTRATED * n_distinct:
-            heaviest = np.cumsum(np.sort(fusion.weights)[::-1])
-            n_heavy = int(np.searchsorted(heaviest, 0.5)) + 1
-            self._note(
-                f"The fusion weight is concentrated: {n_heavy} of {n_distinct} embeddings hold "
-                f"{heaviest[n_heavy - 1]:.0%} of it. Near-copies of one run can dominate the unified space."
-            )
-        n_pieces = _count_pieces(sparse.csr_array(fusion.affinities))
-        if n_pieces > 1:
-            self._note(
-                f"The fused neighbour graph falls into {n_pieces} unconnected pieces, "
-                "so it says nothing of the distances between them."
-            )
+    def _note_all(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self._note(note)
 
-
-def _count_pieces(graph: sparse.csr_array) -> int:
-    from scipy.sparse.csgraph import connected_components
-
-    # In a symmetric graph strong components are the same, and need no transposed copy.
-    return int(connected_components(graph, connection="strong", return_labels=False))
+    def _note_oddities(self, fusion: Fusion, laid_out: bool) -> None:
+        self._note_all(oddities.shared_embeddings(len(self.positions), len(self.spaces)))
+        if laid_out:
+            self._note_all(oddities.concentrated_weight(fusion.weights))
+        self._note_all(oddities.unconnected_pieces(fusion.affinities))

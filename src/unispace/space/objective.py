@@ -17,7 +17,7 @@ _OPENING, _FINAL_OPENING = 0.2, 0.05
 # Below this many samples a thread, handing out the work takes longer than doing it.
 _SAMPLES_PER_THREAD = 400
 _FAINT = 1e-2
-_GRID = {"n_interpolation_points": 3, "min_num_intervals": 50, "ints_in_interval": 1}  # openTSNE's defaults
+FFT_GRID = {"n_interpolation_points": 3, "min_num_intervals": 50, "ints_in_interval": 1}  # openTSNE's defaults
 
 
 def lane_count(n_samples: int) -> int:
@@ -25,7 +25,8 @@ def lane_count(n_samples: int) -> int:
     return 1 if n_samples < _SAMPLES_PER_THREAD else 4 if n_samples < 4000 else 16
 
 
-def _graph(matrix: sparse.csr_array, real: type) -> tuple[Array, Array, Array]:
+def kernel_graph(matrix: sparse.csr_array, real: type) -> tuple[Array, Array, Array]:
+    """Row starts, columns and values, in the types that the kernels are compiled for."""
     columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
     return matrix.indptr.astype(np.int64), columns, matrix.data.astype(real, copy=False)
 
@@ -34,7 +35,7 @@ class PlanarObjective:
     """Two dimensions and one degree of freedom, with repulsion from a tree."""
 
     def __init__(self, affinities: sparse.csr_array, workers: Workers) -> None:
-        self._graph, self._workers = _graph(affinities, np.float32), workers
+        self._graph, self._workers = kernel_graph(affinities, np.float32), workers
         n = affinities.shape[0]
         self._pull, self._push, self._totals = np.empty((n, 2), np.float32), np.empty((n, 2), np.float32), np.empty(n)
 
@@ -69,7 +70,7 @@ class InterpolatedObjective(PlanarObjective):
         attract = partial(planar_forces.attract, points.astype(np.float32), *self._graph, self._pull)
         self._workers.share(attract, len(points))
         no_attraction = sparse.csr_matrix((len(points), len(points)))
-        repulsion = kl_divergence_fft(points, no_attraction, dof=1, fft_params=_GRID)[1]
+        repulsion = kl_divergence_fft(points, no_attraction, dof=1, fft_params=FFT_GRID)[1]
         return np.asarray(4 * (exaggeration * self._pull + repulsion))
 
 
@@ -80,7 +81,7 @@ class PairObjective:
         self._real = np.float64 if settings.method == "exact" else np.float32
         self._freedom, self._true_gradient = settings.freedom, settings.gradient == "true"
         self._power = (self._freedom + 1) / 2
-        self._graph, self._workers = _graph(sparse.triu(affinities, k=1, format="csr"), self._real), workers
+        self._graph, self._workers = kernel_graph(sparse.triu(affinities, k=1, format="csr"), self._real), workers
         n, n_lanes = affinities.shape[0], lane_count(affinities.shape[0])
         self._padded = np.zeros((n, 4 * math.ceil(settings.dimension / 4)), dtype=self._real)
         self._pulls = np.empty((n_lanes, *self._padded.shape), dtype=self._real)

@@ -12,6 +12,7 @@ from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
 from unispace.scoring.evidence import CONSENSUS_PERPLEXITY, Evidence
 from unispace.scoring.indices import NO_INDEX, Scores
+from unispace.space.objective import kernel_graph
 
 _SAMPLE_GROUPS = 200
 
@@ -45,9 +46,13 @@ def _weight_inside(starts: Array, columns: Array, weights: Array, labels: Array)
 
 def _modularity_terms(evidence: Evidence, design: Design) -> tuple[Array, Array]:
     """Each sample's part in each partition's modularity, and its share of the graph's weight."""
+    return evidence.once(("modularity", design), lambda: _compute_modularity_terms(evidence, design))
+
+
+def _compute_modularity_terms(evidence: Evidence, design: Design) -> tuple[Array, Array]:
     graph = evidence.consensus_at(design.perplexity).affinities
-    weights = (graph.data / graph.data.max()) ** design.link_power
-    links = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), weights
+    starts, columns, strengths = kernel_graph(graph, graph.dtype)
+    links = starts, columns, (strengths / strengths.max()) ** design.link_power
     degrees = _weight_inside(*links, np.zeros(graph.shape[0], np.int32))
     shares = degrees / degrees.sum()
 
@@ -60,7 +65,7 @@ def _modularity_terms(evidence: Evidence, design: Design) -> tuple[Array, Array]
 
 def _votes(evidence: Evidence, design: Design) -> Array:
     """Runs that are near-copies, in their neighbourhoods and in their partitions, share one vote."""
-    return np.asarray(1 / evidence.near_copies(evidence.consensus_at(design.perplexity).likeness).sum(axis=1))
+    return evidence.ballot.run_votes(evidence.consensus_at(design.perplexity).likeness)
 
 
 def _agreement(nmi: Array, votes: Array) -> Array:
