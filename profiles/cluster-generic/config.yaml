@@ -29,5 +29,3 @@ groups:
   plot_optimal_k: present
   plot_spaces: present
   write_report: present
-group-components:
-  data: 4

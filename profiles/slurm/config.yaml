@@ -22,8 +22,6 @@ groups:
   plot_optimal_k: present
   plot_spaces: present
   write_report: present
-group-components:
-  data: 4
 
 # default-resources:
 #   slurm_account: my-account

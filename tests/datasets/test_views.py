@@ -8,6 +8,7 @@ from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import Samples
 from unispace.datasets.source import DataSource
 from unispace.datasets.views import hide_pairs
+from unispace.study.plan import Plan
 
 NAMES = ["a", "b", "c"], ["0", "1", "2", "3"]
 
@@ -45,6 +46,7 @@ def test_pairs_are_read_as_people_write_them(text, tmp_path):
     [
         ("a,4", "line 1 names '4', but the rows of view 2 go from '0' to '3'"),
         ("a,1\nb,1", "lines 1 and 2 both pair '1' of view 2"),
+        ("0,1\na,3\nd,0", "line 3 names 'd'"),
         ("a,1\nb,2,3", "line 2 has 3 columns"),
     ],
 )
@@ -52,3 +54,20 @@ def test_bad_pairs_are_refused_by_line(text, message, tmp_path):
     (tmp_path / "pairs.csv").write_text(text)
     with pytest.raises(InputError, match=f"pairs.csv: {message}"):
         read_pairs(tmp_path / "pairs.csv", *NAMES)
+
+
+def test_a_first_line_that_may_be_pandas_header_is_refused(tmp_path):
+    pd.DataFrame([[2, 2], [3, 3]]).to_csv(tmp_path / "pairs.csv", index=False)
+    with pytest.raises(InputError, match="a pair or pandas' header"):
+        read_pairs(tmp_path / "pairs.csv", NAMES[1], NAMES[1])
+
+
+@pytest.mark.parametrize("holder", ["one", "two"])
+def test_a_column_of_true_labels_reaches_neither_view(holder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("one", "two"):
+        pd.DataFrame({"x": np.arange(9) + 0.5, "y": 0.5, "kind": np.arange(9) % 3}).to_csv(f"{name}.csv", index=False)
+    dataset = {"name": "d", "path": "one.csv", "second_view": "two.csv", "labels": f"{holder}.csv:kind"}
+    plan = Plan({"experiment": "e", "datasets": [dataset | {"cluster_grid": [2]}], "methods": [{"name": "pvc"}]})
+    samples = read_samples(plan.datasets["d"].source)
+    assert samples.data.shape == samples.second_view.shape == (9, 2)

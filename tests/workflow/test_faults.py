@@ -38,9 +38,12 @@ def test_killed_in_training_layout_and_writing_it_ends_as_an_undisturbed_run(tmp
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")  # noqa: PTH110
 def test_a_full_disk_gives_a_clear_error_and_no_file_that_passes_for_complete(tmp_path, undisturbed):
     folder = make_folder(tmp_path)
-    for job, output in (("train", "store/runs/*/*/[!.]*.npz"), ("score_sweep", "small/sweeps/*/*/*/[!.]*")):
-        printed = sabotaged(folder, f"{job} full_disk", 1)
-        assert "cannot be written: No space left on device. Make room" in printed
+    for job, sabotage, output in (
+        ("train", "full_disk", "store/runs/*/*/[!.]*.npz"),
+        ("score_sweep", "full_disk_and_log", "small/sweeps/*/*/*/[!.]*"),
+    ):
+        printed = sabotaged(folder, f"{job} {sabotage}", 1)
+        assert ("cannot be written: No space left on device. Make room" in printed) == (sabotage == "full_disk")
         assert f"Error: no space is left for the output of {job}." in printed
         assert "Traceback" not in printed
         assert not list(folder.glob(f"results/{output}"))

@@ -28,7 +28,7 @@ rule prepare_data:
         task=source_task,
     threads: 1
     resources:
-        mem_mb=memory(6000),
+        mem_mb=preparation_memory,
         runtime=minutes(20),
     conda:
         ENVIRONMENT

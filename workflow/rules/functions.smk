@@ -10,6 +10,10 @@ def memory(base_mb, per_input_mb=0):
     return lambda wildcards, input, attempt: int(attempt * (base_mb + per_input_mb * input.size_mb))
 
 
+def preparation_memory(wildcards, input, attempt):
+    return int(attempt * (1500 + PLAN.datasets[wildcards.dataset].preparation_mb()))
+
+
 def minutes(base, per_input_mb=0):
     """Doubles with each retry."""
     return lambda wildcards, input, attempt: int(2 ** (attempt - 1) * (base + per_input_mb * input.size_mb))

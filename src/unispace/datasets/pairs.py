@@ -23,14 +23,23 @@ def _lines(file: Path) -> list[tuple[int, list[str]]]:
     return [(number, row) for number, row in enumerate(cells, 1) if any(row)]
 
 
+def _is_header(cells: list[str], views: list[dict[str, int]], file: Path) -> bool:
+    names_a_row = [cell in view for cell, view in zip(cells, views, strict=True)]
+    if cells != ["0", "1"]:
+        return not any(names_a_row) and not any(cell.isdigit() for cell in cells)
+    if all(names_a_row):
+        raise InputError(f"{file}: its first line, 0 and 1, may be a pair or pandas' header. Start with view_1,view_2")
+    return True
+
+
 def read_pairs(file: Path, first_names: list[str], second_names: list[str]) -> Array:
-    """Two columns of row names. A first line in which neither cell names a row or is a number is the header."""
+    """Two columns of row names. The header is optional."""
     views = [{name: row for row, name in enumerate(names)} for names in (first_names, second_names)]
     seen: list[dict[int, int]] = [{}, {}]
     for position, (line, cells) in enumerate(_lines(file)):
         if len(cells) != 2:
             raise InputError(f"{file}: line {line} has {len(cells)} columns; a pair is a row of each view")
-        if position == 0 and not any(cell in view or cell.isdigit() for cell, view in zip(cells, views, strict=True)):
+        if position == 0 and _is_header(cells, views, file):
             continue
         for number, (cell, view, used) in enumerate(zip(cells, views, seen, strict=True), 1):
             if cell not in view:

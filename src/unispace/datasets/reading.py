@@ -86,7 +86,8 @@ def read_samples(source: DataSource) -> Samples:
     rows = _chosen_rows(len(first), source)
     if source.second_view is None:
         return Samples(resize(_shaped(first, source)[rows], source.image_size), rows, len(first), first.ids)
-    samples, second = Samples(first.values[rows], rows, len(first), first.ids), _read_table(source.second_view, None)
+    samples = Samples(first.values[rows], rows, len(first), first.ids)
+    second = _read_table(source.second_view, source.truth_column)
     if source.pairs is None:
         return _with_hidden_pairs(
             samples, second.values[align([first, second], follow_first=True).positions[1]], source

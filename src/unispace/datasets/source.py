@@ -1,6 +1,9 @@
 """Where a data set's samples come from, and how they are cut down."""
 
+from pathlib import Path
+
 from unispace.base.schema import Checked, Count, Natural, Share
+from unispace.runs.formats import split_key
 
 # What may stand for a file of labels.
 FROM_BUILTIN = "builtin"
@@ -19,7 +22,7 @@ class DataSource(Checked):
     aligned_share: Share | None = None
     """For views whose rows all correspond: the share of pairs that stay known."""
     truth_column: str | None = None
-    """A column of the file that holds true labels, and must stay out of the data."""
+    """A column that holds true labels, and must stay out of the data and of both views."""
     image_shape: list[Count] | None = None
     image_size: Count | None = None
     subsample: Count | None = None
@@ -29,3 +32,7 @@ class DataSource(Checked):
     def references(self) -> list[str]:
         """The user's own files, as FILE[:KEY]."""
         return [reference for reference in (self.path, self.second_view, self.pairs) if reference]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*map(Path, self.files), *(split_key(reference)[0] for reference in self.references)]

@@ -5,7 +5,9 @@ import gc
 import json
 import logging
 import math
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -55,10 +57,11 @@ def main() -> int:
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise
-        advice = "Make room and run the workflow again; finished runs are kept."
+        advice = "Make room, leaving the store whole, and run the workflow again; finished runs are kept."
         message = f"Error: {error.filename or arguments['out']}: cannot be written: {error.strerror}. {advice}"
-        print(message, file=sys.stderr)
-        return NO_ROOM_STATUS
+        with suppress(OSError):  # the log may be on the same disk
+            print(message, file=sys.stderr, flush=True)
+        os._exit(NO_ROOM_STATUS)  # a failed flush at exit would change the status
     return 0
 
 

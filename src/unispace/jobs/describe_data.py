@@ -1,7 +1,6 @@
 """Record a data set as used, for Table A1, and save its true labels apart from its samples."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from unispace.datasets.samples import Samples
 from unispace.datasets.source import DataSource
 from unispace.datasets.truth import read_truth
 from unispace.jobs import Job
-from unispace.runs.formats import split_key
 
 
 def _size(samples: Samples) -> str:
@@ -22,15 +20,11 @@ def _size(samples: Samples) -> str:
     return f"{samples.data.shape[1]}{second} features"
 
 
-def _inputs(source: DataSource) -> dict[str, Any]:
-    """The files as they were before any cutting down."""
-    files = [*map(Path, source.files), *(split_key(reference)[0] for reference in source.references)]
-    shape = open_builtin(source.builtin, source.files).shape if source.builtin else None
-    return {
-        "files": " ".join(file.name for file in files) or None,
-        "source_shape": shape and " x ".join(map(str, shape)),
-        "sha256": " ".join(map(checksum, files)) or None,
-    }
+def _source_shape(source: DataSource, samples: Samples) -> tuple[int, ...]:
+    """Before any cutting down. The user's own images may differ in size, so once resized they are only counted."""
+    if source.builtin:
+        return open_builtin(source.builtin, source.files).shape
+    return samples.n_source_rows, *(() if source.image_size else samples.data.shape[1:])
 
 
 def run(task: dict[str, Any], job: Job) -> None:
@@ -42,7 +36,9 @@ def run(task: dict[str, Any], job: Job) -> None:
         "size": _size(samples) if samples else None,
         "channels": samples.data.shape[1] if samples and samples.data.ndim == 4 else None,
         "classes": len(np.unique(truth.values)) if truth else None,
-        **_inputs(source),
+        "files": " ".join(file.name for file in source.paths) or None,
+        "source_shape": " x ".join(map(str, _source_shape(source, samples))) if samples else None,
+        "sha256": " ".join(map(checksum, source.paths)) or None,
     }
     arrays: dict[str, Any] = {"labels": truth.values} if truth else {}
     if truth and truth.ids is not None:

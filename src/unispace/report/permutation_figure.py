@@ -11,7 +11,7 @@ from unispace.report.figures import panel_grid
 def permutation_figure(title: str, hungarian: Array, soft: Array, classes: Array) -> Figure:
     """Rows and columns are sorted by `classes`."""
     plans = {
-        "(a) Hungarian method on principal components": hungarian,
+        "(a) Hungarian method, on PCA": hungarian,
         "(b) PVC's soft matching": soft,
         "(c) Its largest entry in each row": np.eye(soft.shape[1])[soft.argmax(axis=1)],
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from unispace.base.errors import InputError
-from unispace.base.files import checksum
+from unispace.base.files import checksum, visible_files
 from unispace.base.schema import digest
 from unispace.datasets.builtin import BUILTIN, require_paper_shape
 from unispace.datasets.download import Remote
@@ -16,6 +16,7 @@ from unispace.runs.formats import existing_reference, split_key
 from unispace.study.config import Config, Dataset
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq")
+_UNPACKED_SUFFIXES = (".h5", ".hdf5", ".npy", ".csv", ".tsv", ".txt")
 _PLACES = ("path", "files", "second_view", "pairs", "paper_shape")
 _ALIGNED_SHARE = 0.5
 
@@ -40,6 +41,13 @@ class DatasetPlan(NamedTuple):
         arrays = [split_key(reference)[1] for reference in self.source.references]
         settings = {key: value for key, value in self.source.changes().items() if key not in _PLACES}
         return f"{self.config.name}-{digest(FORMAT_VERSION, self.checksums, arrays, settings)}"
+
+    def preparation_mb(self) -> float:
+        """A generous guess at the memory that reading the source takes. Packed pixels swell most."""
+        assert self.source is not None
+        paths = self.source.paths
+        files = [file for path in paths if path.exists() for file in (visible_files(path) if path.is_dir() else [path])]
+        return sum(file.stat().st_size * (6 if file.suffix in _UNPACKED_SUFFIXES else 40) for file in files) / 1e6
 
     @property
     def has_views(self) -> bool:
@@ -143,7 +151,10 @@ def _plan_own(dataset: Dataset, where: str, seed: int) -> DatasetPlan:
     labels_checksum, source = _labels_checksum(dataset, where), None
     if files:
         labels_file, key = split_key(dataset.labels or "")
-        places["truth_column"] = key if labels_checksum and labels_file.samefile(files[0]) else None
+        holders = [bool(labels_checksum) and labels_file.samefile(file) for file in files[:2]]
+        if dataset.pairs and holders == [False, True]:
+            raise InputError(f"{where}.labels: are in the file of view 2, but with `pairs` they must follow view 1")
+        places["truth_column"] = key if any(holders) else None
         source = _cut(dataset, bool(dataset.second_view), seed).model_copy(update=places)
     title, checksums = dataset.title or dataset.name, [checksum(file) for file in files]
     return DatasetPlan(dataset, title, source, checksums, dataset.labels, labels_checksum, dataset.n_clusters, {})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from unispace.scoring.approaches import APPROACHES, BEST_APPROACH, index_for, scorer_title
+from unispace.scoring.approaches import APPROACHES, BEST_APPROACH, index_for
 from unispace.scoring.indices import INDICES
 from unispace.study.config import TASKS, Scoring
 from unispace.study.outline import TASK_TITLES, Outline
@@ -94,10 +94,10 @@ def _scorers_table(outline: Outline, found: pd.DataFrame, chosen: pd.DataFrame) 
         ["Hyperparameters", "K", "Both", "Lead", "NMI shortfall", "Error of K", "Sweeps"],
         (),
         [Block(title, [rows[scorer] for scorer in section], []) for title, section in sections.items()],
-        "The first three columns are mean Spearman correlations with NMI, by task. Lead: the last of them minus that "
-        f"of {scorer_title('unified', reference)}, with a 95% interval over data sets. NMI shortfall: the best run's "
-        "NMI minus the chosen run's. Error of K: the distance from the chosen to the true K, as a share of the true. "
-        "The best of each column is bold.",
+        "The first three columns are mean Spearman correlations with NMI, by task. Lead: the mean difference from "
+        f"the unified space's {INDICES[reference].title}, where both are defined, with a 95% interval over data sets. "
+        "NMI shortfall: the best run's NMI minus the chosen run's. Error of K: the distance from the chosen to the "
+        "true K, as a share of the true. The best of each column is bold.",
         values,
     )
 
@@ -147,7 +147,7 @@ def _choices_table(outline: Outline, chosen: pd.DataFrame, scores: pd.DataFrame)
         ["Worst run", "Median run", "Best run", "Chosen by unified", f"Chosen by {BEST_APPROACH}"],
         (),
         blocks,
-        f"Unified is {scorer_title('unified', reference)}. The CSV file names the chosen runs.",
+        f"The unified space is scored by {INDICES[reference].title}. The CSV file names the chosen runs.",
         values,
     )
 

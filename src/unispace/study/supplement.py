@@ -42,7 +42,7 @@ def _comparison_table(outline: Outline, scores: pd.DataFrame) -> Table:
         [outline.dataset_titles[dataset] for dataset in datasets],
         tuple(MEASURES.values()),
         [Block("", labelled_rows(METHOD_TITLES.values(), columns), counts)],
-        f"In percent, as the mean of {scores['seed'].nunique()} seeds on one aligned split; the CSV file has the "
+        f"In percent, on one aligned split, as means over the seeds ({scores['seed'].nunique()}); the CSV file has the "
         "standard deviations. F is the F-measure. The four kinds of CCA follow autoencoders and the Hungarian method.",
         values.reset_index(),
     )
@@ -50,18 +50,18 @@ def _comparison_table(outline: Outline, scores: pd.DataFrame) -> Table:
 
 def _alignment_table(outline: Outline, trials: pd.DataFrame) -> Table:
     values = trials.groupby("method", sort=False, as_index=False)[["errors", "seconds"]].mean()
-    columns = [number_cells(values["errors"], 0, "min"), number_cells(values["seconds"], 3, "min")]
+    columns = [number_cells(values["errors"], 0, "min"), number_cells(1000 * values["seconds"], 1, "min")]
     first = trials.iloc[0]
     return Table(
         TABLE_NAMES[1],
         f"The PVC supplement's Table 5. Matching {first['rows']:.0f} unaligned rows of "
         f"{outline.dataset_titles[first['dataset']]}.",
         "Method",
-        ["Alignment errors", "Seconds"],
+        ["Alignment errors", "Milliseconds"],
         (),
         [Block("", labelled_rows(values["method"].map(ALIGNER_TITLES), columns), [])],
-        f"An error matches rows of different classes; chance gives {trials['chance_errors'].mean():.0f}. Means of "
-        f"{trials['seed'].nunique()} seeds. The Hungarian method works on principal components of the raw views. "
+        f"An error matches rows of different classes; chance gives {trials['chance_errors'].mean():.0f}. Means over the "
+        f"seeds ({trials['seed'].nunique()}). The Hungarian method works on principal components of the raw views. "
         "Times are for one CPU thread, given the distances.",
         values,
     )

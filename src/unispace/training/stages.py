@@ -1,6 +1,7 @@
 """Running one stage of one of our trainers, from its recipe."""
 
 import json
+import logging
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,8 @@ from unispace.training import TRAINERS
 from unispace.training.contract import Context, Diverged, Weights
 from unispace.training.inputs import trainer_input
 from unispace.training.recipe import Recipe
+
+logger = logging.getLogger(__name__)
 
 PRETRAINED_FORMAT_VERSION = 1
 _RECORD_KEY = "unispace_pretrained"
@@ -53,6 +56,7 @@ class Training:
         """Divergence is saved too, and becomes the outcome of every run that shares this stage."""
         assert self._trainer.pretraining is not None
         settings, arrays, failure = self._trainer.pretraining(**self._recipe.settings), {}, ""
+        logger.info("settings: %s", settings)
         try:
             arrays = self._module.pretrain(self._data, settings, self._context)
         except Diverged as error:
@@ -64,6 +68,7 @@ class Training:
 
     def train(self, pretrained: Path | None) -> Run:
         settings = self._trainer.settings(**self._recipe.settings)
+        logger.info("settings: %s", settings)
         try:
             context = self._context._replace(pretrained=_read_pretrained(pretrained) if pretrained else {})
             outcome = self._module.train(self._data, settings, context)

@@ -57,6 +57,11 @@ def full_disk():
         (folder / f".partial-full{suffix}").symlink_to("/dev/full")
 
 
+def full_disk_and_log():
+    full_disk()
+    os.dup2(os.open("/dev/full", os.O_WRONLY), 2)
+
+
 job, moment = os.environ["SABOTAGE"].split()
 if sys.orig_argv[2:4] == ["unispace.jobs", job]:
     globals()[moment]()
