@@ -60,9 +60,9 @@ def _alignment_table(outline: Outline, trials: pd.DataFrame) -> Table:
         ["Alignment errors", "Milliseconds"],
         (),
         [Block("", labelled_rows(values["method"].map(ALIGNER_TITLES), columns), [])],
-        f"An error matches rows of different classes; chance gives {trials['chance_errors'].mean():.0f}. Means over the "
-        f"seeds ({trials['seed'].nunique()}). The Hungarian method works on principal components of the raw views. "
-        "Times are for one CPU thread, given the distances.",
+        f"An error matches rows of different classes; chance gives {trials['chance_errors'].mean():.0f}. Means over "
+        f"the seeds ({trials['seed'].nunique()}). The Hungarian method works on the raw views' principal "
+        "components. Times are for one CPU thread, given the distances.",
         values,
     )
 
