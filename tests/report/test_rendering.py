@@ -65,7 +65,7 @@ def test_an_experiments_tables_compile_and_its_page_shows_everything(tmp_path, o
     for table in tables:
         compile_latex(table)
     page = open_page(tmp_path / "results/custom/report.html")
-    assert page.locator("[id^=table_]").count() == len(tables) == 17
+    assert page.locator("[id^=table_]").count() == len(tables) == 20
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 3
 
 
