@@ -11,7 +11,7 @@ from unispace.base.workers import Workers
 from unispace.datasets.truth import save_truth
 from unispace.experiment.config import Scoring
 from unispace.experiment.manifest import SweepPlan, resolve_scoring
-from unispace.experiment.results import LAYOUT_COLUMNS
+from unispace.experiment.results import LAYOUT_COLUMNS, SWEEP
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.experiment.sweep_scores import score_sweep
 from unispace.papers.unified.layout_table import layout_tables
@@ -46,22 +46,40 @@ def test_there_are_no_further_layouts_by_default_or_without_a_unified_space(scor
     assert (len(layouts), list(layouts)) == (0, LAYOUT_COLUMNS)
 
 
+def table_texts(folder, layouts, n_layouts):
+    """Table S4 by Davies-Bouldin and the silhouette, for rows that have only the first."""
+    layouts = layouts.assign(method="m", task="n_clusters", index="davies_bouldin")
+    layouts.reindex(columns=LAYOUT_COLUMNS).to_csv(folder / "layouts.csv", index=False)
+    layouts[[*SWEEP, "run", "setting"]].drop_duplicates().to_csv(folder / "runs.csv", index=False)
+    manifest = fixtures.manifest(["first", "unlabelled"], indices=["davies_bouldin", "silhouette"])
+    manifest = manifest.model_copy(update={"scoring": manifest.scoring.model_copy(update={"layouts": n_layouts})})
+    blocks = [block for table in layout_tables(manifest, folder) for block in table.blocks]
+    return [[cell.text for cell in cells] for block in blocks for _, cells in block.rows]
+
+
 def test_the_table_has_the_range_of_the_correlation_and_of_the_choice(tmp_path):
     orders = {0: [3, 2, 1], 1: [3, 1, 2], 2: [3, 2, 1]}  # a low Davies-Bouldin index is good
     rows = [
-        {"dataset": dataset, "run": f"k{run}", "seed": seed, "score": score, "nmi": nmi[run]}
+        {"dataset": dataset, "run": f"k{run}", "setting": f"k{run}", "seed": seed, "score": score, "nmi": nmi[run]}
         for dataset, nmi in {"first": fixtures.NMI, "unlabelled": [np.nan] * 3}.items()
         for seed, order in orders.items()
         for run, score in enumerate(order)
     ]
-    layouts = pd.DataFrame(rows).assign(method="m", task="n_clusters", index="davies_bouldin")
-    layouts.reindex(columns=LAYOUT_COLUMNS).to_csv(tmp_path / "layouts.csv", index=False)
-    manifest = fixtures.manifest(["first", "unlabelled"], indices=["davies_bouldin", "silhouette"])
-    assert layout_tables(manifest, tmp_path) == []
-
-    manifest = manifest.model_copy(update={"scoring": manifest.scoring.model_copy(update={"layouts": 3})})
-    (table,) = layout_tables(manifest, tmp_path)
-    texts = [[cell.text for cell in cells] for block in table.blocks for _, cells in block.rows]
+    assert table_texts(tmp_path, pd.DataFrame(rows), 1) == []
+    texts = table_texts(tmp_path, pd.DataFrame(rows), 3)
     assert texts[0] == ["3", "0.50", "0.83", "1.00", "2", "0.500", "0.900"]
     assert texts[1] == ["3", "n/a", "n/a", "n/a", "2", "n/a", "n/a"]
     assert texts[2] == ["0", "n/a", "n/a", "n/a", "0", "n/a", "n/a"]  # no run has a silhouette
+
+
+def test_with_repetitions_the_table_chooses_by_each_settings_mean_as_the_ranking_does(tmp_path):
+    layout = pd.DataFrame(
+        {
+            "run": ["erratic_1", "erratic_2", "steady_1", "steady_2"],
+            "setting": ["erratic", "erratic", "steady", "steady"],
+            "score": [1, 9, 3, 2],
+            "nmi": [0.9, 0.1, 0.6, 0.7],
+        }
+    )
+    layouts = pd.concat(layout.assign(dataset="first", seed=seed) for seed in (0, 1))
+    assert table_texts(tmp_path, layouts, 2)[0][-3:] == ["1", "0.700", "0.700"]

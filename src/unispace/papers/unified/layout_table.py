@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 
 from unispace.experiment.manifest import ExperimentManifest, SweepName
-from unispace.experiment.results import SWEEP, of_sweep, read_layouts
+from unispace.experiment.results import SWEEP, of_sweep, read_layouts, read_results
 from unispace.experiment.scorers import index_named
 from unispace.experiment.table_parts import Block, Table, labelled_rows, number_cells
 from unispace.metrics.correlation import spearman
 from unispace.metrics.indices import oriented
+from unispace.selection.tables import ranks
 
 LAYOUTS_TABLE = "table_S4"
 
@@ -31,12 +32,20 @@ def layout_names(manifest: ExperimentManifest) -> list[str]:
     return [LAYOUTS_TABLE] if manifest.scoring.layouts > 1 else []
 
 
+def _chosen_row(layout: pd.DataFrame, index: str) -> Any:
+    """The label of the row that a ranking by this layout puts first. Of equal runs, that is the first by name."""
+    layout = layout.sort_values("run")
+    places = ranks(layout["score"].to_numpy(float), index_named(index), layout["setting"].tolist())
+    return layout.index[places.argmin()]
+
+
 def _figures(scores: pd.DataFrame, index: str) -> dict[str, Any]:
-    """Over the layouts of one sweep, by one index. Of equal scores, the first run by name is chosen."""
+    """Over the layouts of one sweep, by one index."""
     merits = oriented(scores["score"].to_numpy(float), index_named(index))
     scores = scores.assign(merit=merits).dropna(subset=["merit"])
-    correlations = pd.Series([spearman(own["merit"], own["nmi"]) for _, own in scores.groupby("seed")], dtype=float)
-    chosen = scores.sort_values(["merit", "run"], ascending=[False, True]).drop_duplicates("seed")
+    layouts = [layout for _, layout in scores.groupby("seed")]
+    correlations = pd.Series([spearman(layout["merit"], layout["nmi"]) for layout in layouts], dtype=float)
+    chosen = scores.loc[[_chosen_row(layout, index) for layout in layouts]]
     return {
         "n_layouts": len(correlations),
         "spearman_lowest": correlations.min(),
@@ -57,7 +66,8 @@ def layout_tables(manifest: ExperimentManifest, folder: Path) -> list[Table]:
     """The tables that `layout_names` lists."""
     if not layout_names(manifest):
         return []
-    layouts = read_layouts(manifest, folder)
+    settings = read_results(folder / "runs.csv")[[*SWEEP, "run", "setting"]]
+    layouts = read_layouts(manifest, folder).merge(settings, on=[*SWEEP, "run"])
     sweeps = [sweep for sweep in manifest.sweeps if len(of_sweep(layouts, sweep))]
     records = [_record(layouts, sweep, index) for index in manifest.scoring.indices for sweep in sweeps]
     values = pd.DataFrame(records, columns=[*SWEEP, "index", *_COLUMNS])
