@@ -69,7 +69,13 @@ def stored_files(name):
 
 @pytest.mark.parametrize(
     ("name", "n_runs"),
-    [("full-size-cmu-pie", 52), ("full-size-usps", 52), ("full-size-usps-k", 10), ("full-size-usps-depict", 18)],
+    [
+        ("full-size-cmu-pie", 52),
+        ("full-size-usps", 52),
+        ("full-size-usps-k", 10),
+        ("full-size-usps-depict", 18),
+        ("full-size-usps-depict-k", 10),
+    ],
 )
 def test_a_part_of_the_full_size_study_shares_its_runs(name, n_runs):
     part, whole = stored_files(name), stored_files("full-size")
