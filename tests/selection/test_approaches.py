@@ -59,6 +59,16 @@ def test_a_majority_that_loses_as_near_copies_is_named_in_the_notes(n_copies, is
     assert ("runs find nearly the same clusters as 'copy0'" in " ".join(ranking.notes)) == is_noted
 
 
+@pytest.mark.parametrize(("n_rivals", "is_noted"), [(2, False), (10, True)])
+def test_a_majority_that_loses_is_named_even_if_its_runs_are_no_copies(n_rivals, is_noted):
+    embedding = np.random.default_rng(0).normal(size=(80, 2))
+    borders = np.linspace(-0.4, 0.4, n_rivals)
+    rivals = {f"rival{i}": (embedding, (embedding[:, 0] > border).astype(int)) for i, border in enumerate(borders)}
+    ranking = quiet_rank(RUNS | rivals)
+    assert ranking.best in RUNS
+    assert (f"{n_rivals} of the {n_rivals + 4} are clearly more like 'rival" in " ".join(ranking.notes)) == is_noted
+
+
 def test_holm_stops_at_the_first_hypothesis_that_stands():
     assert holm(np.array([0.04, 0.01, 0.03, 0.005]), 0.05).tolist() == [False, True, False, True]
 

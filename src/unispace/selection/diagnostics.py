@@ -22,6 +22,7 @@ NOISE_BELOW = 0.05
 _ONE_BATCH = 0.9
 _WORTH_A_NOTE = 0.05
 _FEWEST_EXPECTED = 5
+_CLEARLY_NEARER = 0.1  # in NMI
 FEWEST_SAMPLES = 50
 """Fewer samples tell too little of an embedding or a sweep."""
 
@@ -92,17 +93,31 @@ def noise_notes(context: ScoringContext) -> Iterator[str]:
 
 
 def outvoted_notes(context: ScoringContext, chosen: int) -> Iterator[str]:
-    """Near-copies share one vote. But runs that all found the right answer look like copies too."""
-    is_alike = context.partition_nmi > ALIKE_PARTITION_NMI
-    typical = int((context.partition_nmi * is_alike).sum(axis=1).argmax())
-    majority = is_alike[typical]
-    weight = context.once(references).graph.voices[majority].sum()
-    if majority.mean() > 0.5 and weight < 0.5 and not majority[chosen]:
+    """Most runs may agree with each other, and lose for their low weight. Yet they may agree because they are right."""
+    nmi = context.partition_nmi
+    voices = context.once(references).graph.voices
+
+    def is_outvoted(members: Array) -> bool:
+        return bool(members.mean() > 0.5 and voices[members].sum() < 0.5 and not members[chosen])
+
+    is_alike = nmi > ALIKE_PARTITION_NMI
+    most_copied = int((nmi * is_alike).sum(axis=1).argmax())
+    copies = is_alike[most_copied]
+    typical = int(nmi.sum(axis=1).argmax())
+    rivals = nmi[typical] > nmi[chosen] + _CLEARLY_NEARER
+    advice = "Compare with the approach anmi, which counts every run."
+    if is_outvoted(copies):
         yield (
-            f"{majority.sum()} of the {len(majority)} runs find nearly the same clusters as "
-            f"{context.runs[typical].name!r}, and the best run finds others. Near-copies share their vote, so these "
-            f"runs have only {weight:.0%} of the weight. If they were trained independently, they may agree because "
-            "they are right. Compare with the approach anmi, which counts every run."
+            f"{copies.sum()} of the {len(copies)} runs find nearly the same clusters as "
+            f"{context.runs[most_copied].name!r}, and the best run finds others. Near-copies share their vote, so "
+            f"these runs have only {voices[copies].sum():.0%} of the weight. If they were trained independently, they "
+            f"may agree because they are right. {advice}"
+        )
+    elif is_outvoted(rivals):
+        yield (
+            f"The runs group the samples in two ways. {rivals.sum()} of the {len(rivals)} are clearly more like "
+            f"{context.runs[typical].name!r} than like the best run, but have only {voices[rivals].sum():.0%} of the "
+            f"weight. No score knows which grouping you want, so look at the clusters of both. {advice}"
         )
 
 
