@@ -54,3 +54,4 @@ methods:
 
 scoring:
   dimensions: [2, 4, 8, 16, 32, 128]
+  layouts: 5

@@ -4,7 +4,8 @@ store: results/store
 skip_missing_data: false
 paper_shapes: false
 device: auto
-checkpoint_seconds: 300.0
+jobs_per_gpu: 2
+checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
@@ -36,8 +37,11 @@ datasets:
   subsample: 1200
 methods:
 - name: jule
+  sources: []
   version: 0
   pair: []
+  cross: false
+  groups: {}
   settings: {channels: 16, embedding_dimension: 64}
   overrides:
   - tasks: [n_clusters]
@@ -49,8 +53,11 @@ methods:
     learning_rate: [0.0005, 0.001, 0.005, 0.01, 0.05, 0.1]
     unfolding_rate: [0.2, 0.3, 0.4, 0.5, 0.7, 0.8, 0.9]
 - name: depict
+  sources: []
   version: 0
   pair: []
+  cross: false
+  groups: {}
   datasets: [usps, mnist-test, cmu-pie]
   settings: {channels: 16, learning_rate: 0.005, initialisation: acpic, pretraining_epochs: 100,
     warmup_epochs: 15, epochs: 30}
@@ -58,14 +65,18 @@ methods:
   grid:
     learning_rate: [5.0e-05, 0.0001, 0.0005, 0.001, 0.005, 0.01]
     reconstruction_weight: [0.1, 1.0, 10.0]
+repetitions: 1
+compare_methods: true
 exclude: []
 scoring:
+  approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
-  perplexity: 30.0
+  perplexity: 30
   dimension: 2
   gradient: 'true'
   metric: euclidean
   method: auto
-  perplexities: [5.0, 30.0, 50.0]
+  perplexities: [5, 30, 50]
   dimensions: [2, 4, 8, 16, 32, 128]
   gradients: ['true', sklearn]
+  layouts: 5
