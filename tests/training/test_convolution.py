@@ -51,15 +51,15 @@ def test_winograds_matrices_correlate_at_every_length(n_taps, stride, padding):
 
 @pytest.mark.parametrize("size", [(7, 7), (14, 14), (17, 17), (10, 15)])
 @pytest.mark.parametrize(("side", "stride", "padding"), [(5, 1, 0), (5, 2, 2), (4, 2, 0)])
-@pytest.mark.parametrize("channels", [1, 3, 35])
+@pytest.mark.parametrize("channels", [1, 3, 5, 35])  # 5 are too few for a tile, and 35 fill no whole number
 def test_convolutions_and_their_transposes_equal_torchs(size, side, stride, padding, channels):
-    layer = nn.Conv2d(channels, 6, side, stride, padding, bias=stride == 2)
+    layer = nn.Conv2d(channels, 19, side, stride, padding, bias=stride == 2)
     maps = torch.randn(33, channels, *size, requires_grad=True)  # with 35 channels, more than one piece of columns
     assert_same_function(convolve, nn.Conv2d.forward, layer, maps)
     assert_same_function(
         lambda layer, maps: convolve_transposed(layer, maps, size),
         lambda layer, maps: layer(maps, output_size=size),
-        nn.ConvTranspose2d(6, channels, side, stride, padding),
+        nn.ConvTranspose2d(19, channels, side, stride, padding),
         convolve(layer, maps).detach().requires_grad_(),
     )
 

@@ -7,22 +7,19 @@ channels), so that one position of a whole batch is a matrix.
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unispace.base.arrays import Array
-from unispace.base.compiled import helper, kernel
 from unispace.training.torch_tools import channels_last
 from unispace.training.winograd import transforms
+from unispace.training.winograd_kernels import Matrices, convolved, gradients
 
 # With fewer, the transforms cost as much as they save.
 _FEWEST_CHANNELS = 32
 _FEWEST_IMAGES = 32
 # Larger maps, once transformed, no longer fit the cache.
 _MOST_POSITIONS = 20 * 20
-_COLUMNS_AT_ONCE = 1024
 _COLOURS = 3
 
 
@@ -32,66 +29,20 @@ def is_tuned(maps: Tensor, channels: int) -> bool:
     return on_one_core and channels >= _FEWEST_CHANNELS and len(maps) >= _FEWEST_IMAGES
 
 
-@helper
-def _weighted_sum(weights: Array, rows: Array, start: int, out: Array, terms: Array) -> None:
-    """`weights @ rows`, from column `start`. It skips zeros, and takes up to four rows a pass to spare stores."""
-    n_terms = 0
-    for row in range(len(weights)):
-        terms[n_terms] = row
-        n_terms += weights[row] != 0
-    if n_terms == 0:
-        out[:] = 0
-    for first in range(0, n_terms, 4):
-        left = n_terms - first
-        i, j = terms[first], terms[first + min(1, left - 1)]
-        a, b = weights[i], weights[j] * np.float32(left > 1)
-        w, x = rows[i, start:], rows[j, start:]
-        if left <= 2:
-            for column in range(len(out)):
-                out[column] = (out[column] if first else np.float32(0)) + a * w[column] + b * x[column]
-            continue
-        i, j = terms[first + 2], terms[first + min(3, left - 1)]
-        c, d = weights[i], weights[j] * np.float32(left > 3)
-        y, z = rows[i, start:], rows[j, start:]
-        for column in range(len(out)):
-            earlier = out[column] if first else np.float32(0)
-            out[column] = earlier + a * w[column] + b * x[column] + c * y[column] + d * z[column]
-
-
-@kernel
-def _transform(vertical: Array, horizontal: Array, grid: Array, out: Array) -> None:
-    """out[p, q] = sum over y and x of vertical[p, y] horizontal[q, x] grid[y, x], in pieces that stay in the cache."""
-    height, width, depth = grid.shape
-    rows = grid.reshape(height, width * depth)
-    partial = np.empty((width, _COLUMNS_AT_ONCE), np.float32)
-    terms = np.empty(max(height, width) + 1, np.intp)
-    for start in range(0, depth, _COLUMNS_AT_ONCE):
-        count = min(_COLUMNS_AT_ONCE, depth - start)
-        for p in range(len(vertical)):
-            for x in range(width):
-                _weighted_sum(vertical[p], rows, x * depth + start, partial[x, :count], terms)
-            for q in range(len(horizontal)):
-                _weighted_sum(horizontal[q], partial, 0, out[p, q, start : start + count], terms)
-
-
-def _transformed(grid: Tensor, vertical: Array, horizontal: Array) -> Tensor:
-    out = grid.new_empty(len(vertical), len(horizontal), *grid.shape[2:])
-    values = grid.detach().contiguous().flatten(2).numpy()
-    _transform(np.ascontiguousarray(vertical), np.ascontiguousarray(horizontal), values, out.flatten(2).numpy())
-    return out
-
-
-class _Transform(torch.autograd.Function):
-    """Multiplies the first two axes of a grid by a matrix each."""
+class _Winograd(torch.autograd.Function):
+    """Convolves a contiguous grid with contiguous weights. See `winograd_kernels`."""
 
     @staticmethod
-    def forward(context: Any, grid: Tensor, vertical: Array, horizontal: Array) -> Tensor:
-        context.transposes = vertical.T, horizontal.T
-        return _transformed(grid, vertical, horizontal)
+    def forward(context: Any, grid: Tensor, weights: Tensor, matrices: tuple[Matrices, Matrices, Matrices]) -> Tensor:
+        context.save_for_backward(grid, weights)
+        context.matrices = matrices
+        return torch.from_numpy(convolved(grid.numpy(), weights.numpy(), *matrices))
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _transformed(gradient, *context.transposes), None, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        grid, weights = context.saved_tensors
+        of_grid, of_weights = gradients(grid.numpy(), weights.numpy(), gradient.contiguous().numpy(), *context.matrices)
+        return torch.from_numpy(of_grid), torch.from_numpy(of_weights), None
 
 
 def _swap_layout(maps: Tensor) -> Tensor:
@@ -100,18 +51,14 @@ def _swap_layout(maps: Tensor) -> Tensor:
 
 
 def _by_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, maps: Tensor, size: tuple[int, ...]) -> Tensor:
-    """Transform the maps and the weights, multiply them position by position, and transform back.
-
-    `size` is of the convolution's input, and so of a transposed one's output.
-    """
+    """`size` is of the convolution's input, and so of a transposed one's output."""
     axes = map(transforms, size, layer.kernel_size, layer.stride, layer.padding)
     inputs, taps, outputs = zip(*axes, strict=True)
     if layer.transposed:
         inputs, outputs = outputs, inputs
-    transform: Callable[..., Tensor] = _Transform.apply
     from_to = layer.weight if layer.transposed else layer.weight.transpose(0, 1)
-    products = transform(_swap_layout(maps), *inputs) @ transform(_swap_layout(from_to), *taps)
-    grid = transform(products, *(matrix.T for matrix in outputs))
+    winograd: Callable[..., Tensor] = _Winograd.apply
+    grid = winograd(_swap_layout(maps).contiguous(), _swap_layout(from_to).contiguous(), (inputs, taps, outputs))
     return _swap_layout(grid if layer.bias is None else grid.add_(layer.bias))
 
 
