@@ -50,23 +50,24 @@ def test_copies_of_a_bad_run_capture_anmi_but_not_combined(noise):
     np.testing.assert_allclose(scores(with_copies), scores(with_one), rtol=0.01)
 
 
-@pytest.mark.parametrize(("n_copies", "is_noted"), [(2, False), (10, True)])
-def test_a_majority_that_loses_as_near_copies_is_named_in_the_notes(n_copies, is_noted):
-    embedding = np.random.default_rng(0).normal(size=(80, 2))
-    copies = {f"copy{copy}": (embedding, (embedding[:, 0] > 0).astype(int)) for copy in range(n_copies)}
-    ranking = quiet_rank(RUNS | copies)
-    assert ranking.best in RUNS
-    assert ("runs find nearly the same clusters as 'copy0'" in " ".join(ranking.notes)) == is_noted
-
-
-@pytest.mark.parametrize(("n_rivals", "is_noted"), [(2, False), (10, True)])
-def test_a_majority_that_loses_is_named_even_if_its_runs_are_no_copies(n_rivals, is_noted):
-    embedding = np.random.default_rng(0).normal(size=(80, 2))
-    borders = np.linspace(-0.4, 0.4, n_rivals)
-    rivals = {f"rival{i}": (embedding, (embedding[:, 0] > border).astype(int)) for i, border in enumerate(borders)}
+@pytest.mark.parametrize(("n_rivals", "verdict"), [(2, "sound"), (10, "doubtful")])
+@pytest.mark.parametrize(
+    ("n_slips", "cause"),
+    [
+        (0, "10 of the 14 runs find nearly the same clusters as 'rival0'"),
+        (1, "10 of the 14 are clearly more like 'rival"),
+    ],
+)
+def test_a_majority_that_loses_puts_the_choice_in_doubt(n_rivals, verdict, n_slips, cause):
+    """The rivals merge true clusters. With a slip each, they are no longer near-copies."""
+    coarse = TRUTH % 2
+    embedding = np.random.default_rng(0).normal(size=(80, 2)) + 8 * coarse[:, None]
+    slips = np.arange(n_rivals * n_slips).reshape(n_rivals, n_slips)
+    rivals = {f"rival{i}": (embedding, coarse ^ np.isin(np.arange(80), rows)) for i, rows in enumerate(slips)}
     ranking = quiet_rank(RUNS | rivals)
     assert ranking.best in RUNS
-    assert (f"{n_rivals} of the {n_rivals + 4} are clearly more like 'rival" in " ".join(ranking.notes)) == is_noted
+    assert ranking.verdict == verdict
+    assert (cause in " ".join(ranking.reasons)) == (verdict == "doubtful")
 
 
 def test_holm_stops_at_the_first_hypothesis_that_stands():

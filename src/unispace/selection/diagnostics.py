@@ -13,7 +13,6 @@ from unispace.embedding.neighbours import Neighbours
 from unispace.metrics.agreement import batch_dependence, neighbour_agreement
 from unispace.selection.consensus import consensus_partition
 from unispace.selection.context import ScoringContext
-from unispace.selection.duplicate_weights import ALIKE_PARTITION_NMI
 from unispace.selection.references import references
 from unispace.selection.voices import NEIGHBOURS_JUDGED, batch_mixing
 
@@ -22,7 +21,6 @@ NOISE_BELOW = 0.05
 _ONE_BATCH = 0.9
 _WORTH_A_NOTE = 0.05
 _FEWEST_EXPECTED = 5
-_CLEARLY_NEARER = 0.1  # in NMI
 FEWEST_SAMPLES = 50
 """Fewer samples tell too little of an embedding or a sweep."""
 
@@ -89,35 +87,6 @@ def noise_notes(context: ScoringContext) -> Iterator[str]:
         yield (
             f"The embedding looks like noise in {len(noisy)} of the runs ({first_few(noisy)}): its neighbours "
             "share a cluster hardly more often than by chance. Check that its rows are in the right order."
-        )
-
-
-def outvoted_notes(context: ScoringContext, chosen: int) -> Iterator[str]:
-    """Most runs may agree with each other, and lose for their low weight. Yet they may agree because they are right."""
-    nmi = context.partition_nmi
-    voices = context.once(references).graph.voices
-
-    def is_outvoted(members: Array) -> bool:
-        return bool(members.mean() > 0.5 and voices[members].sum() < 0.5 and not members[chosen])
-
-    is_alike = nmi > ALIKE_PARTITION_NMI
-    most_copied = int((nmi * is_alike).sum(axis=1).argmax())
-    copies = is_alike[most_copied]
-    typical = int(nmi.sum(axis=1).argmax())
-    rivals = nmi[typical] > nmi[chosen] + _CLEARLY_NEARER
-    advice = "Compare with the approach anmi, which counts every run."
-    if is_outvoted(copies):
-        yield (
-            f"{copies.sum()} of the {len(copies)} runs find nearly the same clusters as "
-            f"{context.runs[most_copied].name!r}, and the best run finds others. Near-copies share their vote, so "
-            f"these runs have only {voices[copies].sum():.0%} of the weight. If they were trained independently, they "
-            f"may agree because they are right. {advice}"
-        )
-    elif is_outvoted(rivals):
-        yield (
-            f"The runs group the samples in two ways. {rivals.sum()} of the {len(rivals)} are clearly more like "
-            f"{context.runs[typical].name!r} than like the best run, but have only {voices[rivals].sum():.0%} of the "
-            f"weight. No score knows which grouping you want, so look at the clusters of both. {advice}"
         )
 
 

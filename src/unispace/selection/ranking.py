@@ -25,7 +25,6 @@ from unispace.selection.diagnostics import (
     diagnostic_columns,
     far_sample_notes,
     noise_notes,
-    outvoted_notes,
 )
 from unispace.selection.findings import Findings, findings_for, findings_without_graph
 from unispace.selection.layout import quick_layout, quick_layout_serves, unified_layout
@@ -171,8 +170,6 @@ def rank_sweep(sweep: Sweep, request: Request, context: ScoringContext) -> Ranke
     notes += _given_graph_notes(context)
     if uses_graph:
         notes += [*noise_notes(context), *batch_notes(context)]
-    if approach.uses_references:
-        notes += outvoted_notes(context, chosen)
     return RankedSweep(
         best=context.runs[chosen].name,
         close_to_best=table["run"][table["close_to_best"].fillna(False)].tolist()[1:],

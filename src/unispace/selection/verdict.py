@@ -25,6 +25,7 @@ from unispace.selection.diagnostics import (
 )
 from unispace.selection.graph import AgreedGraph
 from unispace.selection.n_clusters import above_grid
+from unispace.selection.outvoted import outvoted_majority
 from unispace.selection.references import grid_of, references
 
 SOUND = "sound"
@@ -259,6 +260,8 @@ def judge(context: ScoringContext, n_runs: int, approach: Approach, chosen: int)
         signs.append(Sign("samples", context.n_samples, DOUBTFUL, reason))
     elif n_usable > 1:
         signs += _measured_signs(context, chosen)
+        if approach.uses_references and (majority := outvoted_majority(context, chosen)):
+            signs.append(Sign("outvoted_majority", majority.weight, DOUBTFUL, majority.reason))
     if approach.averages_distances and (far := context.once(far_samples)):
         reason = "A few samples lie so far out that they decide this approach's scores. Use the default approach."
         signs.append(Sign("far_samples", len(far), DOUBTFUL, reason))
