@@ -18,6 +18,8 @@ class Outvoted(NamedTuple):
 
 def outvoted_majority(context: ScoringContext, chosen: int) -> Outvoted | None:
     """The runs that are against the chosen one, if they are over half of all and have under half of the weight."""
+    if context.batch is not None:
+        return None  # naming a batch asks to overrule the runs that follow it, however many
     nmi = context.partition_nmi
     voices = context.once(references).graph.voices
 
