@@ -1,0 +1,38 @@
+experiment: full-size-usps-depict-k
+seed: 0
+store: results/store
+skip_missing_data: false
+paper_shapes: true
+device: auto
+jobs_per_gpu: 2
+checkpoint_seconds: 300
+datasets:
+- name: usps
+  scale_features: false
+  cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
+methods:
+- name: depict
+  sources: []
+  version: 0
+  pair: []
+  cross: false
+  groups: {}
+  tasks: [n_clusters]
+  settings: {initialisation: acpic, pretraining_epochs: 350, epochs: 20}
+  overrides: []
+  grid: {}
+repetitions: 1
+compare_methods: true
+exclude: []
+scoring:
+  approach: auto
+  indices: [calinski_harabasz, davies_bouldin, silhouette]
+  perplexity: 30
+  dimension: 2
+  gradient: 'true'
+  metric: euclidean
+  method: auto
+  perplexities: [5, 30, 50]
+  dimensions: []
+  gradients: ['true', sklearn]
+  layouts: 5
