@@ -77,3 +77,10 @@ def test_the_figure_sets_ours_over_the_papers():
     (panel,) = [axes for axes in comparison_figure(MANIFEST, intervals).axes if axes.collections]
     assert panel.get_title() == "Coupled space\nSilhouette"
     np.testing.assert_allclose(panel.collections[1].get_offsets(), [[0.27, stats.spearmanr(NOISY, NMI).statistic]])
+
+
+def test_a_panel_without_points_says_why():
+    intervals = correlation_intervals(MANIFEST, scores(USPS=NOISY), ONE_LAYOUT)
+    for axes in comparison_figure(MANIFEST, intervals).axes:
+        expected = [] if axes.collections else ["No sweep has\na correlation"]
+        assert [text.get_text() for text in axes.texts] == expected

@@ -25,6 +25,8 @@ def _draw_sweeps(axes: Axes, cells: pd.DataFrame) -> None:
     for (method, task), own in cells.groupby(["method", "task"]):
         axes.vlines(own["published"], own["low"], own["high"], color=_COLOURS[method], alpha=0.35, linewidth=1)
         axes.scatter(own["published"], own["ours"], 16, _COLOURS[method], marker=_MARKERS[task], zorder=3)
+    if cells["ours"].isna().all():
+        axes.text(0, 0, "No sweep has\na correlation", ha="center", va="center", backgroundcolor="white")
     axes.set(xlim=_LIMITS, ylim=_LIMITS, xticks=_TICKS, yticks=_TICKS, aspect="equal")
     axes.spines[["top", "right"]].set_visible(False)
 
