@@ -4,7 +4,8 @@ store: results/store
 skip_missing_data: false
 paper_shapes: false
 device: auto
-checkpoint_seconds: 300.0
+jobs_per_gpu: 2
+checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
@@ -18,8 +19,11 @@ datasets:
   image_size: 32
 methods:
 - name: jule
+  sources: []
   version: 0
   pair: []
+  cross: false
+  groups: {}
   tasks: [hyperparameters]
   settings: {}
   overrides:
@@ -27,17 +31,23 @@ methods:
     settings: {unfolding_rate: 0.9}
   grid: {}
 - name: depict
+  sources: []
   version: 0
   pair: []
+  cross: false
+  groups: {}
   datasets: [usps]
   tasks: [hyperparameters]
   settings: {initialisation: acpic, pretraining_epochs: 350, epochs: 20}
   overrides: []
   grid: {}
+repetitions: 1
+compare_methods: true
 exclude: []
 scoring:
+  approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
-  perplexity: 30.0
+  perplexity: 30
   dimension: 2
   gradient: 'true'
   metric: euclidean
@@ -45,3 +55,4 @@ scoring:
   perplexities: []
   dimensions: []
   gradients: ['true', sklearn]
+  layouts: 1
