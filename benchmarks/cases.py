@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from unispace.base.arrays import Array
-from unispace.base.labels import UNLABELLED
-from unispace.metrics.external import ari, nmi
+from unispace.base.arrays import UNLABELLED, Array
+from unispace.metrics.agreement import ari, nmi
 from unispace.runs.loading import SweepLoader
 from unispace.runs.run import Run
 

@@ -23,9 +23,9 @@ from unispace import rank
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
 from unispace.embedding import limits, tsne
-from unispace.embedding.builder import SpaceBuilder
 from unispace.embedding.objective import FFT_GRID, AllPairsObjective, BarnesHutObjective
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import SpaceBuilder
 from unispace.metrics.cluster_statistics import internal_indices
 
 Measurement = dict[str, Any]

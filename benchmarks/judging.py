@@ -11,11 +11,10 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.cases import AS_MADE, Case
 from benchmarks.peers import PEERS, hbgf_consensus
 from unispace import Ranking, UnispaceWarning, rank
-from unispace.base.arrays import Array
-from unispace.base.labels import UNLABELLED
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.io.files import atomic_path
+from unispace.metrics.agreement import nmi
 from unispace.metrics.correlation import spearman
-from unispace.metrics.external import nmi
 from unispace.selection.approaches import DEFAULT_APPROACH
 
 ORACLE = "highest NMI"

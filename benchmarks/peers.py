@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from unispace.base.arrays import Array
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.runs.run import Run
 
 MIDDLE = "middle of the grid"

@@ -19,7 +19,7 @@ from benchmarks.released import RELEASED_COMMIT, released_source
 from unispace.datasets.builtin import BUILTIN
 from unispace.datasets.fetching import fetch
 from unispace.datasets.locating import find_files, open_builtin
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 
 _HERE = Path(__file__).parent
 _DATASETS = ("usps", "cmu-pie")

@@ -27,10 +27,10 @@ from unispace.experiment.held_out import held_out_scores
 from unispace.experiment.manifest import SweepPlan
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job, data, training
-from unispace.metrics.external import acc, nmi
-from unispace.papers.pvc.alignment_trial import Trial
+from unispace.metrics.agreement import acc, nmi
 from unispace.runs.run import Run
 from unispace.runs.store import read_run
+from unispace.study.pvc.alignment_trial import Trial
 from unispace.training.kmeans import kmeans
 
 DATA = Path(os.environ.get("UNISPACE_DATA", "data"))

@@ -10,19 +10,21 @@ import yaml
 
 import unispace
 from tests.manual import ROOT
-from unispace.jobs.code_digests import CodeDigests
 
 PACKAGE = Path(unispace.__file__).parent
 # A layer may import only those before it.
 LAYERS = [
-    *("base", "io", "runs", "embedding", "metrics", "selection"),
-    *("datasets", "training", "experiment", "papers"),
-    *("report", "result", "api", "jobs", "quick_sweep", "cli"),
+    *("base", "io", "runs", "embedding", "metrics", "selection", "report", "api"),
+    *("datasets", "training", "experiment", "study", "jobs", "quick_sweep", "cli"),
 ]
+# `Ranking` draws and describes itself, as a DataFrame does, so its methods call up to the report.
+CALLS_UP = PACKAGE / "selection/result.py"
 
 
 def imported_names(layer):
     for file in [*(PACKAGE / layer).rglob("*.py"), *PACKAGE.glob(f"{layer}.py")]:
+        if file == CALLS_UP:
+            continue
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{file} has a relative import"
@@ -40,13 +42,6 @@ def test_a_layer_imports_only_those_below_it(layer):
     paths = [name.split(".") for name in imported_names(layer)]
     assert {path[1] for path in paths if path[0] == "unispace"} <= {*LAYERS[: LAYERS.index(layer) + 1], "__version__"}
     assert any(path[0] == "torch" for path in paths) == (layer == "training")
-
-
-def test_ranking_needs_nothing_of_training_or_the_workflow():
-    files = CodeDigests(PACKAGE.parent).files("unispace.api")
-    layers = {file.relative_to(PACKAGE).parts[0] for file in files}
-    assert "selection" in layers
-    assert layers.isdisjoint({"datasets", "training", "experiment", "papers", "jobs"})
 
 
 def versions(requirements):

@@ -17,7 +17,7 @@ from benchmarks.wheels import packaged_file
 from tests.examples import make_sweep, save_npz
 from tests.manual import ROOT
 from unispace import InputError
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 
 
 def test_every_script_of_the_makefile_loads():

@@ -11,14 +11,14 @@ from unispace.base.errors import InputError, UnispaceWarning
 if TYPE_CHECKING:
     from unispace.api import rank
     from unispace.embedding.estimator import UnifiedEmbedding
-    from unispace.result import Ranking
+    from unispace.selection.result import Ranking
 
 __all__ = ["InputError", "Ranking", "UnifiedEmbedding", "UnispaceWarning", "rank"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `unispace --help` and short jobs do not wait for numba and scikit-learn.
 _LAZY_MODULES = {
-    "Ranking": "unispace.result",
+    "Ranking": "unispace.selection.result",
     "UnifiedEmbedding": "unispace.embedding.estimator",
     "rank": "unispace.api",
 }

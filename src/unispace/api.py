@@ -15,7 +15,6 @@ from unispace.embedding.limits import MIN_SAMPLES
 from unispace.embedding.settings import SpaceSettings, as_seed
 from unispace.io.options import ReadOptions
 from unispace.report.ranking_files import require_safe_target, write_ranking
-from unispace.result import Ranking
 from unispace.runs.given_graphs import with_neighbour_graphs
 from unispace.runs.loading import SweepLoader
 from unispace.runs.sweep import Sweep
@@ -25,6 +24,7 @@ from unispace.selection.layout import quick_layout_serves
 from unispace.selection.plugins import ApproachFunction, IndexFunction
 from unispace.selection.ranking import rank_sweep, require_rankable
 from unispace.selection.request import Request, resolve_scorer
+from unispace.selection.result import Ranking
 
 # Up to here, scoring in the runs' own embeddings adds little to the time that a report takes. Scoring every run in
 # every embedding grows with the square of both figures.
@@ -193,10 +193,9 @@ def rank(
     is_quick = reporting and quick_layout_serves(chooser.name, sweep.n_samples, settings)
     request = Request(chooser, chosen_index, _also_scored(sweep, reporting, is_quick, compare), assess, layout=is_quick)
     with workers:
-        ranked = rank_sweep(sweep, request, context_of(sweep, settings, workers))
+        ranking = rank_sweep(sweep, request, context_of(sweep, settings, workers))
     if sweep.n_samples * len(sweep.usable) > _COLLECTED_ABOVE:
         gc.collect()  # the context's caches refer back to it, so a notebook would keep them over many calls
-    ranking = Ranking(**vars(ranked))
 
     if folder is not None:
         ranking.notes.extend(write_ranking(folder, ranking, figures))

@@ -28,7 +28,7 @@ from unispace.experiment.results import RANKING_FOLDER, read_notes, read_results
 from unispace.io.files import atomic_path, write_text
 from unispace.io.formats import is_data_file, split_key
 from unispace.io.formats.contract import reading
-from unispace.report.study_page import read_answer, study_page
+from unispace.study.page import read_answer, study_page
 from unispace.training import TRAINERS
 from unispace.training.scaling import DESCRIPTIONS, choose_scaling
 from unispace.training.stages import require_torch

@@ -1,7 +1,7 @@
 import pytest
 
 from unispace import InputError
-from unispace.base import memory
+from unispace.base import limits as memory
 
 
 def pretend_cgroups(monkeypatch, folder, own, limits):

@@ -9,7 +9,7 @@ from unispace.datasets.locating import find_files
 from unispace.datasets.reading import read_samples
 from unispace.datasets.source import DataSource
 from unispace.datasets.views import hiding_order
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 
 FIRST, SECOND = (np.random.default_rng(seed).normal(size=(20, 3)) for seed in (1, 2))
 

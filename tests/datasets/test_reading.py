@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from unispace import InputError
-from unispace.base.labels import UNLABELLED
+from unispace.base.arrays import UNLABELLED
 from unispace.datasets.reading import read_new_samples, read_samples
 from unispace.datasets.samples import Samples
 from unispace.datasets.source import DataSource

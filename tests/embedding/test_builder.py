@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from unispace.embedding.builder import SpaceBuilder
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import SpaceBuilder
 
 
 def graph(fused):

@@ -6,8 +6,8 @@ from unispace.experiment.config import Scoring
 from unispace.experiment.manifest import ExperimentManifest, SweepName
 from unispace.experiment.results import SCORE_COLUMNS
 from unispace.experiment.summaries import correlations
-from unispace.papers.unified.paper_outputs import correlation_tables
-from unispace.papers.unified.tables import correlation_table
+from unispace.study.unified.paper_outputs import correlation_tables
+from unispace.study.unified.tables import correlation_table
 
 AWKWARD = r"[a_b%] <b> größe \input{x} $^&~#| 日本"
 NMI = [0.2, 0.5, 0.9]

@@ -15,7 +15,7 @@ from unispace.experiment.results import SCORE_COLUMNS
 from unispace.experiment.summaries import summaries
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.experiment.tables import method_summary, settings_table
-from unispace.report.study_figures import settings_figure
+from unispace.study.study_figures import settings_figure
 
 
 @pytest.mark.parametrize(("index", "sign"), [("silhouette", 1), ("davies_bouldin", -1)])

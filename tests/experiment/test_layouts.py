@@ -14,7 +14,7 @@ from unispace.experiment.manifest import SweepPlan, resolve_scoring
 from unispace.experiment.results import LAYOUT_COLUMNS, SWEEP
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.experiment.sweep_scores import score_sweep
-from unispace.papers.unified.layout_table import layout_tables
+from unispace.study.unified.layout_table import layout_tables
 
 RUNS, _ = make_sweep()
 

@@ -10,8 +10,8 @@ from unispace.base.limits import MAX_RUNS
 from unispace.experiment.config import Config
 from unispace.experiment.plan import Plan
 from unispace.jobs.wiring import plug_in_digests
-from unispace.papers.pvc.plan import add_supplement_runs
-from unispace.papers.unified import paper_outputs
+from unispace.study.pvc.plan import add_supplement_runs
+from unispace.study.unified import paper_outputs
 from unispace.training import TRAINERS
 
 ROOT = Path(__file__).parents[2]

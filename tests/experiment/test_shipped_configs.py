@@ -8,7 +8,7 @@ from tests.manual import ROOT
 from tests.workflow.running import planned_jobs
 from unispace import InputError
 from unispace.experiment.plan import Plan
-from unispace.papers.pvc.plan import add_supplement_runs
+from unispace.study.pvc.plan import add_supplement_runs
 
 
 def shipped(name, **changes):

@@ -11,7 +11,7 @@ from pyarrow import parquet
 
 from tests.examples import make_sweep
 from unispace import InputError
-from unispace.base.labels import NOISE
+from unispace.base.arrays import NOISE
 from unispace.io.formats import open_file
 from unispace.io.options import ReadOptions
 from unispace.runs.loading import SweepLoader

@@ -49,8 +49,8 @@ def test_a_digest_follows_every_kind_of_import_and_nothing_else(tmp_path):
     [
         ("prepare_data", "datasets/views.py", "selection/ranking.py"),
         ("score_sweep", "experiment/manifest.py", "training/jule/train.py"),
-        ("score_sweep", "selection/approaches/ace.py", "report/figures.py"),
-        ("write_tables", "papers/unified/paper_correlations.csv", "report/figures.py"),
+        ("score_sweep", "selection/approaches/ace.py", "study/figures.py"),
+        ("write_tables", "study/unified/paper_correlations.csv", "study/figures.py"),
         ("write_report", "report/templates/page.css", "training/jule/train.py"),
     ],
 )

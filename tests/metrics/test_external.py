@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from unispace.base.labels import UNLABELLED
-from unispace.metrics.external import acc, ari, f_measure, nmi
+from unispace.base.arrays import UNLABELLED
+from unispace.metrics.agreement import acc, ari, f_measure, nmi
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=2, max_size=40))

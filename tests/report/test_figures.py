@@ -2,7 +2,7 @@ import pytest
 
 from tests.experiment import fixtures
 from unispace.experiment.summaries import choices, rankings
-from unispace.report.figures import optimal_k_figure
+from unispace.study.figures import optimal_k_figure
 
 
 @pytest.mark.parametrize("true_k", [10, None])

@@ -9,7 +9,7 @@ import yaml
 from tests.experiment import fixtures
 from tests.manual import ROOT
 from tests.workflow.running import snakemake
-from unispace.report.typesetting import to_latex
+from unispace.study.typesetting import to_latex
 
 pytestmark = pytest.mark.rendering
 

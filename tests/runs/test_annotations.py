@@ -6,7 +6,7 @@ import pytest
 
 from tests.examples import make_sweep
 from unispace import InputError
-from unispace.base.labels import NOISE, UNLABELLED
+from unispace.base.arrays import NOISE, UNLABELLED
 from unispace.io.options import ReadOptions
 from unispace.runs.loading import SweepLoader
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from tests.examples import assert_same_ranking, make_sweep, quiet_rank, save_npz
 from unispace import InputError, api
-from unispace.base import spill
+from unispace.base import arrays
 from unispace.selection import context, layout, scored_sample
 from unispace.selection.landmarks import choose_landmarks
 
@@ -119,9 +119,9 @@ def test_a_large_report_of_another_approach_keeps_the_unified_space(monkeypatch,
 
 
 def test_embeddings_that_wait_on_disk_give_the_same_ranking(monkeypatch, tmp_path):
-    monkeypatch.setattr(spill, "SPILL_ABOVE_BYTES", 0)
+    monkeypatch.setattr(arrays, "SPILL_ABOVE_BYTES", 0)
     ranking = quiet_rank(save_npz(tmp_path, RUNS), landmarks=150)
-    assert all(spill.is_spilled(run.embedding) for run in ranking.sweep.runs)
+    assert all(arrays.is_spilled(run.embedding) for run in ranking.sweep.runs)
     assert_same_ranking(ranking, quiet_rank(RUNS, landmarks=150))
 
 

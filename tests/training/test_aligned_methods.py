@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from tests.training.running import BOTTOM, CLASSES, TOP, train
 from unispace import InputError
 from unispace.datasets.views import Views, hide_pairs
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.training import TRAINERS
 from unispace.training.ae2_nets.train import Degradation, fit_latent
 from unispace.training.baselines.view_weights import view_weights
@@ -159,7 +159,7 @@ def test_lmsc_meets_its_constraints_far_below_the_objective_of_explaining_nothin
 
 
 def test_lmsc_refuses_rows_whose_affinities_cannot_fit(tmp_path, monkeypatch):
-    monkeypatch.setattr("unispace.base.memory.memory_limit", lambda: 5e5)
+    monkeypatch.setattr("unispace.base.limits.memory_limit", lambda: 5e5)
     with pytest.raises(InputError, match="LMSC on 300 rows needs about"):
         train("lmsc", tmp_path)
 

@@ -12,7 +12,7 @@ import torch
 
 from tests.training.running import DIGITS, IMAGES, VIEWS, train
 from unispace import InputError
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.runs.store import read_curves, write_run
 from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.training.depict.acpic import acpic, path_affinity, transitions
 from unispace.training.depict.network import Network, _MeanSquaredError
 from unispace.training.depict.settings import DepictSettings

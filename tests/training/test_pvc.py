@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from tests.training.running import BOTTOM, CLASSES, TOP, VIEWS, train
 from unispace import InputError
 from unispace.datasets.views import Views, hide_pairs, hiding_order
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.training.pvc.alignment import align
 from unispace.training.pvc.matching import carry_over
 from unispace.training.pvc.projection import Schedule
@@ -177,7 +177,7 @@ def test_one_view_is_refused(tmp_path):
 
 
 def test_a_matching_too_large_for_the_memory_is_refused_before_the_training(tmp_path, monkeypatch):
-    monkeypatch.setattr("unispace.base.memory.memory_limit", lambda: 1e5)
+    monkeypatch.setattr("unispace.base.limits.memory_limit", lambda: 1e5)
     with pytest.raises(InputError, match="PVC's matching needs about"):
         train("pvc", tmp_path, checkpoint_seconds=0)
     assert not (tmp_path / "training.checkpoint").exists()

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.datasets import load_wine
 
 from tests.training.running import CLASSES, COUNTS, IMAGES, train
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.training import TRAINERS
 from unispace.training.dec.train import soft_assignments
 from unispace.training.scaling import Scaling

@@ -10,11 +10,11 @@ from unispace import InputError
 from unispace.experiment.plan import Plan
 from unispace.experiment.results import RANKING_FOLDER
 from unispace.jobs.wiring import shell_prefix
-from unispace.papers.pvc import tables as supplement
-from unispace.papers.pvc.plan import add_supplement_runs
-from unispace.papers.unified import paper_outputs
-from unispace.papers.unified.comparison import comparison_figure_names, comparison_names
-from unispace.report.study_tables import STUDY_FIGURES, study_table_names
+from unispace.study.pvc import tables as supplement
+from unispace.study.pvc.plan import add_supplement_runs
+from unispace.study.unified import paper_outputs
+from unispace.study.unified.comparison import comparison_figure_names, comparison_names
+from unispace.study.study_tables import STUDY_FIGURES, study_table_names
 
 sys.path.append(os.getcwd())  # for a score given as module:function; the jobs look there too
 try:

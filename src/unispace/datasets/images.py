@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.io.files import visible_files
 from unispace.io.formats.contract import reading
 

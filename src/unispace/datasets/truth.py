@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from unispace.base.arrays import UNLABELLED
 from unispace.base.errors import InputError
-from unispace.base.labels import UNLABELLED
 from unispace.datasets.loaders import Collection
 from unispace.datasets.samples import Samples
 from unispace.datasets.source import FROM_BUILTIN, FROM_SUBFOLDERS

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from unispace.base.arrays import Array
-from unispace.base.labels import UNLABELLED
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import unit_features
 

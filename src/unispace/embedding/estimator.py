@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning
 from unispace.base.workers import Workers
-from unispace.embedding.builder import SpaceBuilder
 from unispace.embedding.settings import SpaceSettings, as_seed
+from unispace.embedding.space import SpaceBuilder
 from unispace.io.values import as_embedding
 from unispace.runs.alignment import align
 from unispace.runs.run import embedding_fault

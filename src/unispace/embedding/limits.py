@@ -1,8 +1,7 @@
 """What can be built for a given number of samples, decided before any work."""
 
 from unispace.base.errors import InputError
-from unispace.base.limits import MAX_GRAPH_SAMPLES
-from unispace.base.memory import require_memory
+from unispace.base.limits import MAX_GRAPH_SAMPLES, require_memory
 from unispace.embedding.affinity import neighbour_count
 from unispace.embedding.objective import lane_count
 from unispace.embedding.settings import SpaceSettings

@@ -17,7 +17,8 @@ from unispace.experiment.sweep_scores import request_of, setting_names
 from unispace.experiment.variants import main_variant
 from unispace.runs.sweep import Sweep, SweepCollector
 from unispace.selection.context import context_of
-from unispace.selection.ranking import RankedSweep, rank_sweep, require_rankable
+from unispace.selection.ranking import rank_sweep, require_rankable
+from unispace.selection.result import Ranking
 
 
 class Pool(NamedTuple):
@@ -48,7 +49,7 @@ def pool_sweeps(sweeps: Sequence[tuple[SweepPlan, Sweep]], dataset: DatasetSweep
     return Pool(pooled, pd.DataFrame(origins))
 
 
-def rank_pool(pool: Pool, scoring: Scoring, seed: int, workers: Workers) -> RankedSweep:
+def rank_pool(pool: Pool, scoring: Scoring, seed: int, workers: Workers) -> Ranking:
     """By the scorer that chooses, and in the unified space that the page draws. The rest cost much on so many runs."""
     settings = pool.origins.set_index("pooled_run")["setting"]
     repeated = {} if settings.is_unique else settings.to_dict()
@@ -58,7 +59,7 @@ def rank_pool(pool: Pool, scoring: Scoring, seed: int, workers: Workers) -> Rank
     return rank_sweep(pool.sweep, request_of(reduced, pool.sweep, repeated), context)
 
 
-def pooled_table(pool: Pool, ranked: RankedSweep) -> pd.DataFrame:
+def pooled_table(pool: Pool, ranked: Ranking) -> pd.DataFrame:
     """A data set's rows of pooled.csv, the winner first."""
     measured = ranked.table.rename(columns={"run": "pooled_run"}).drop(columns=SWEEP, errors="ignore")
     return with_whole_numbers(measured.merge(pool.origins, on="pooled_run").reindex(columns=POOLED_COLUMNS))

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
-from unispace.base.labels import UNLABELLED
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.workers import Workers
 from unispace.embedding.settings import SpaceSettings
 from unispace.experiment.config import Scoring
@@ -19,8 +18,9 @@ from unispace.experiment.scorers import index_named
 from unispace.experiment.variants import Variant, all_variants, main_variant
 from unispace.runs.sweep import Sweep
 from unispace.selection.context import ScoringContext, context_of
-from unispace.selection.ranking import RankedSweep, rank_sweep
+from unispace.selection.ranking import rank_sweep
 from unispace.selection.request import Request
+from unispace.selection.result import Ranking
 from unispace.selection.tables import external_table, score_table
 
 _N_SEEDS = 2**32
@@ -29,7 +29,7 @@ _N_SEEDS = 2**32
 class ScoredSweep(NamedTuple):
     """A sweep's ranking, and its rows of the experiment's scores.csv and layouts.csv."""
 
-    ranked: RankedSweep | None
+    ranked: Ranking | None
     """None if no run could be scored."""
     scores: pd.DataFrame
     points: Array
@@ -105,7 +105,7 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     return ScoredSweep(ranked, scores, context.unified.points if variants else no_points, layouts)
 
 
-def run_table(plan: SweepPlan, sweep: Sweep, ranked: RankedSweep | None) -> pd.DataFrame:
+def run_table(plan: SweepPlan, sweep: Sweep, ranked: Ranking | None) -> pd.DataFrame:
     """A sweep's rows of runs.csv."""
     true_clusters = None if sweep.truth is None else len(np.unique(sweep.truth[sweep.truth != UNLABELLED]))
     weights = {} if ranked is None else ranked.table.set_index("run")["weight"]

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.base.labels import NOISE, UNLABELLED
 from unispace.io.text_numbers import MISSING, is_padded
 from unispace.io.values import Rows, as_column, as_text, parse_number
 

@@ -11,8 +11,7 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
-from unispace.base.limits import require_sample_count
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory, require_sample_count
 from unispace.io.read_as import Reading
 
 HOW_TO_CLUSTER = (

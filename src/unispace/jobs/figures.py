@@ -9,11 +9,11 @@ import pandas as pd
 from unispace.experiment.manifest import ExperimentManifest, SweepName
 from unispace.experiment.results import of_chooser, of_sweep, read_results
 from unispace.jobs import Job
-from unispace.papers.unified.comparison import INTERVALS_TABLE, comparison_figure_names
-from unispace.papers.unified.paper_outputs import optimal_k_figures, space_figures
-from unispace.report.comparison_figure import comparison_figure
-from unispace.report.figures import SpacePanel, optimal_k_figure, save, spaces_figure
-from unispace.report.study_figures import study_figures
+from unispace.study.comparison_figure import comparison_figure
+from unispace.study.figures import SpacePanel, optimal_k_figure, save, spaces_figure
+from unispace.study.study_figures import study_figures
+from unispace.study.unified.comparison import INTERVALS_TABLE, comparison_figure_names
+from unispace.study.unified.paper_outputs import optimal_k_figures, space_figures
 
 
 class CandidatesTask(NamedTuple):

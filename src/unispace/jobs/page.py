@@ -3,7 +3,7 @@
 from unispace.experiment.manifest import ExperimentManifest
 from unispace.io.files import write_text
 from unispace.jobs import Job
-from unispace.report.study_page import study_page
+from unispace.study.page import study_page
 
 
 def write_report(task: ExperimentManifest, job: Job) -> None:

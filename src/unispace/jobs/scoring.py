@@ -9,8 +9,8 @@ import pandas as pd
 
 from unispace.base.errors import InputError
 from unispace.base.workers import Workers
-from unispace.embedding.builder import SpaceBuilder
 from unispace.embedding.settings import Metric, SpaceSettings
+from unispace.embedding.space import unified_space
 from unispace.experiment import sweep_scores
 from unispace.experiment.manifest import ResolvedScoring, SweepPlan
 from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool
@@ -21,7 +21,7 @@ from unispace.io.files import atomic_path, write_text
 from unispace.jobs import Job
 from unispace.report.ranking_files import write_ranking
 from unispace.runs.sweep import Sweep
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 from unispace.selection.verdict import UNSOUND
 
 
@@ -43,7 +43,7 @@ class CandidatesTask(NamedTuple):
     seed: int
 
 
-def _write_outcome(folder: Path, ranked: RankedSweep | None, notes: list[str], figures: bool = False) -> None:
+def _write_outcome(folder: Path, ranked: Ranking | None, notes: list[str], figures: bool = False) -> None:
     """Write the ranking's own folder and notes.json. `notes` say why there is no ranking, if there is none."""
     (folder / RANKING_FOLDER).mkdir(parents=True, exist_ok=True)
     outcome: dict[str, Any] = {"verdict": UNSOUND, "reasons": [], "notes": notes}
@@ -99,10 +99,9 @@ def pool_methods(task: ScoringTask, job: Job) -> None:
 def lay_out_candidates(task: CandidatesTask, job: Job) -> None:
     """A t-SNE of each run's own embedding."""
     sweep = DatasetSweeps(task.sweep.dataset, task.datasets_folder, None).load(task.sweep)
-    settings = SpaceSettings(perplexity=task.perplexity, seed=task.seed)
+    settings = SpaceSettings(perplexity=task.perplexity, seed=task.seed, metric=task.metric)
     with Workers(job.threads) as workers:
-        builders = (SpaceBuilder([run.embedding], workers, print, task.metric) for run in sweep.usable)
-        points = [builder.build(settings).points for builder in builders]
+        points = [unified_space([run.embedding], settings, workers).points for run in sweep.usable]
     classes = [run.labels if sweep.truth is None else sweep.truth for run in sweep.usable]
     with atomic_path(job.out) as scratch:
         np.savez_compressed(scratch, runs=[run.name for run in sweep.usable], points=points, classes=classes)

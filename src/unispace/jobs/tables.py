@@ -14,10 +14,10 @@ from unispace.experiment.summaries import summaries
 from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, write_text
 from unispace.jobs import Job
-from unispace.papers.unified.comparison import comparison_tables
-from unispace.papers.unified.intervals import interval_tables
-from unispace.report import typesetting
-from unispace.report.study_tables import study_tables
+from unispace.study import typesetting
+from unispace.study.study_tables import study_tables
+from unispace.study.unified.comparison import comparison_tables
+from unispace.study.unified.intervals import interval_tables
 
 
 class PublishingTask(NamedTuple):

@@ -14,13 +14,13 @@ from unispace.experiment.results import join_results, of_chooser, of_sweep, read
 from unispace.io.csv_files import write_csv
 from unispace.io.files import write_text
 from unispace.jobs import Job
-from unispace.papers.pvc.judging import alignment_scores, clustering_scores, contests
-from unispace.papers.pvc.matching import COLUMNS, matching_table
-from unispace.papers.pvc.permutation_figure import permutation_figure
-from unispace.papers.pvc.plan import SupplementRun
-from unispace.papers.pvc.tables import ALIGNMENT_FILE, COMPARISON_FILE, FIGURE_NAME
-from unispace.report.figures import save
 from unispace.runs.store import read_run
+from unispace.study.figures import save
+from unispace.study.pvc.judging import alignment_scores, clustering_scores, contests
+from unispace.study.pvc.matching import COLUMNS, matching_table
+from unispace.study.pvc.permutation_figure import permutation_figure
+from unispace.study.pvc.plan import SupplementRun
+from unispace.study.pvc.tables import ALIGNMENT_FILE, COMPARISON_FILE, FIGURE_NAME
 
 
 class HeldOutTask(NamedTuple):

@@ -1,12 +1,168 @@
-"""How far partitions agree once the samples' batches are taken into account."""
+"""How far partitions agree with each other, with the true classes, and with neighbourhoods."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from unispace.base.arrays import Array
-from unispace.metrics.external import entropy
+from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.compiled import kernel
+from unispace.base.workers import Workers
+
+
+class _Contingency(NamedTuple):
+    """The cells that are not empty, and the margins. Rows are classes, and columns are clusters."""
+
+    rows: Array
+    columns: Array
+    counts: Array
+    row_totals: Array
+    column_totals: Array
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.counts.sum())
+
+
+def _contingency(truth: Array, labels: Array) -> _Contingency:
+    truth, labels = np.asarray(truth), np.asarray(labels)
+    labelled = truth != UNLABELLED
+    _, rows, row_totals = np.unique(truth[labelled], return_inverse=True, return_counts=True)
+    _, columns, column_totals = np.unique(labels[labelled], return_inverse=True, return_counts=True)
+    cells, counts = np.unique(rows * len(column_totals) + columns, return_counts=True)
+    cell_rows, cell_columns = np.divmod(cells, len(column_totals))
+    return _Contingency(cell_rows, cell_columns, counts, row_totals, column_totals)
+
+
+def entropy(counts: Array) -> float:
+    """Of a partition whose clusters have these sizes, in nats. Empty clusters add nothing."""
+    shares = np.sort(counts[counts > 0]) / counts.sum()  # sorted, so that renaming clusters changes no bit
+    return float(-(shares * np.log(shares)).sum())
+
+
+def _ordered_pairs(counts: Array) -> int:
+    """How many ordered pairs of samples share a group, given the groups' sizes."""
+    return int((counts * (counts - 1)).sum())
+
+
+def _best_matching(table: _Contingency) -> tuple[Array, Array, Array]:
+    """The rows, columns and counts of the cells in the one-to-one matching that holds the most samples."""
+    from scipy.optimize import linear_sum_assignment
+
+    counts = np.zeros((len(table.row_totals), len(table.column_totals)), dtype=np.int64)
+    counts[table.rows, table.columns] = table.counts
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    return rows, columns, counts[rows, columns]
+
+
+def nmi(truth: Array, labels: Array) -> float:
+    """Normalised mutual information: 2 I(truth; labels) / (H(truth) + H(labels)), the paper's Eq. 28.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+
+    Returns
+    -------
+    float
+        From 0 for independent partitions to 1 for equal ones.
+
+    Examples
+    --------
+    >>> round(nmi(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])), 3)
+    0.8
+    """
+    table = _contingency(truth, labels)
+    if not table.n_samples:
+        return np.nan
+    entropies = entropy(table.row_totals) + entropy(table.column_totals)
+    if not entropies:
+        return 1.0
+    return max(2 * (1 - entropy(table.counts) / entropies), 0.0)
+
+
+def acc(truth: Array, labels: Array) -> float:
+    """Clustering accuracy under the best one-to-one matching of clusters to classes, the paper's Eq. 29.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+
+    Returns
+    -------
+    float
+        The share of the samples whose cluster is matched to their class.
+
+    Examples
+    --------
+    >>> acc(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3]))
+    0.75
+    """
+    table = _contingency(truth, labels)
+    if not table.n_samples:
+        return np.nan
+    _, _, matched = _best_matching(table)
+    return float(matched.sum() / table.n_samples)
+
+
+def f_measure(truth: Array, labels: Array) -> float:
+    """Each class's F1 under the matching of `acc`, weighted by the class's size, as PVC's authors compute it.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> round(f_measure(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3])), 3)
+    0.733
+    """
+    table = _contingency(truth, labels)
+    if not table.n_samples:
+        return np.nan
+    classes, clusters, matched = _best_matching(table)
+    class_sizes = table.row_totals[classes]
+    cluster_sizes = table.column_totals[clusters]
+    weighted_f1 = class_sizes * 2 * matched / (class_sizes + cluster_sizes)
+    return float(weighted_f1.sum() / table.n_samples)
+
+
+def ari(truth: Array, labels: Array) -> float:
+    """The adjusted Rand index (Hubert and Arabie, 1985): pairs that both put together, corrected for chance.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+
+    Returns
+    -------
+    float
+        1 for equal partitions, and 0 on average for random ones.
+
+    Examples
+    --------
+    >>> round(ari(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])), 3)
+    0.571
+    """
+    table = _contingency(truth, labels)
+    if not table.n_samples:
+        return np.nan
+    in_both = _ordered_pairs(table.counts)
+    in_truth = _ordered_pairs(table.row_totals)
+    in_labels = _ordered_pairs(table.column_totals)
+    if in_both == in_truth == in_labels:
+        return 1.0
+    expected = in_truth * in_labels / (table.n_samples * (table.n_samples - 1))
+    return (in_both - expected) / ((in_truth + in_labels) / 2 - expected)
+
+
+EXTERNAL_MEASURES: dict[str, Callable[[Array, Array], float]] = {"nmi": nmi, "acc": acc, "ari": ari}
+
 
 # Up to this many cells for each sample, counting into a full table is faster than sorting.
 _DENSE_CELLS_PER_SAMPLE = 8
@@ -150,3 +306,65 @@ def neighbour_agreement(neighbours: Array, labels: Array, batch: Array | None = 
     chances = _margins(labels, batch).pairs_per_batch / np.maximum(all_pairs, 1)
     expected = float(same_batch.sum(axis=1) @ chances[batch])
     return _ratio(np.count_nonzero(same_label & same_batch) - expected, np.count_nonzero(same_batch) - expected)
+
+
+@kernel
+def _joint_entropy(members: Array, starts: Array, other: Array) -> float:
+    """The entropy of two partitions' contingency table, in a time that does not grow with the table.
+
+    `members` lists the samples cluster by cluster. Each cluster counts its labels in `other`, then clears them.
+    """
+    counts = np.zeros(len(other), np.int32)
+    total = 0.0
+    for cluster in range(len(starts) - 1):
+        for position in range(starts[cluster], starts[cluster + 1]):
+            counts[other[members[position]]] += 1
+        for position in range(starts[cluster], starts[cluster + 1]):
+            label = other[members[position]]
+            if counts[label]:
+                total -= counts[label] / len(other) * np.log(counts[label] / len(other))
+                counts[label] = 0
+    return total
+
+
+def pairwise_nmi(partitions: Sequence[Array], workers: Workers) -> Array:
+    """The normalised mutual information of every pair of partitions, as `external.nmi` defines it.
+
+    Parameters
+    ----------
+    partitions : arrays of shape (n_samples,)
+        Each numbers its clusters 0, 1, 2, ... without gaps, and has at least two.
+    workers : Workers
+
+    Returns
+    -------
+    array of shape (n_partitions, n_partitions)
+        Equal partitions get exactly 1, and equal rows.
+
+    Examples
+    --------
+    >>> with Workers(1) as workers:
+    ...     pairwise_nmi([np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])], workers).round(3)
+    array([[1. , 0.8],
+           [0.8, 1. ]])
+    """
+    numbers: dict[bytes, int] = {}
+    positions = [numbers.setdefault(labels.astype(np.uint32).tobytes(), len(numbers)) for labels in partitions]
+    distinct = [np.frombuffer(labels, np.uint32) for labels in numbers]
+    joint = np.zeros((len(distinct), len(distinct)))
+
+    def fill_lower_row(first: int) -> None:
+        members = np.argsort(distinct[first]).astype(np.uint32)
+        starts = np.cumsum([0, *np.bincount(distinct[first])])
+        joint[first, : first + 1] = [_joint_entropy(members, starts, other) for other in distinct[: first + 1]]
+
+    workers.map(fill_lower_row, range(len(distinct)))
+    joint += np.tril(joint, -1).T
+    entropies = joint.diagonal()
+    nmi = np.clip(2 * (1 - joint / np.add.outer(entropies, entropies)), 0, 1)
+    return np.asarray(nmi[np.ix_(positions, positions)])
+
+
+def first_equal_partitions(nmi: Array) -> Array:
+    """For each partition, the position of the first one that equals it. `nmi` comes from `pairwise_nmi`."""
+    return np.asarray((nmi == 1).argmax(axis=1))

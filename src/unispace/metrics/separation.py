@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unispace.base.arrays import Array
-from unispace.base.labels import renumbered
+from unispace.base.arrays import Array, renumbered
 from unispace.embedding.distances import far_rows
 from unispace.metrics.principal_components import principal_components
 

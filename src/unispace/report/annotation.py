@@ -20,7 +20,7 @@ from unispace.report.methods_text import methods_text
 from unispace.report.result_folder import require_writable
 from unispace.report.sample_tables import best_run, cluster_table, consensus_run
 from unispace.report.wording import counted
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 DEFAULT_KEY = "unispace"
 UnifiedPoints = Callable[[], Array | None]
@@ -40,7 +40,7 @@ def _taken(part_of: Callable[[str], Any], key: str) -> list[str]:
     return [f"{part}[{name!r}]" for part, names in _keys(key).items() for name in names if name in part_of(part)]
 
 
-def annotate(adata: Any, ranked: RankedSweep, points: UnifiedPoints, key: str, overwrite: bool) -> None:
+def annotate(adata: Any, ranked: Ranking, points: UnifiedPoints, key: str, overwrite: bool) -> None:
     """`Ranking.write_to`. After an error, `adata` is as it was."""
     if not all(hasattr(adata, part) for part in ("obs", "obsm", "uns")):
         raise InputError(f"write_to needs an AnnData object; got {type(adata).__name__}")
@@ -57,7 +57,7 @@ def annotate(adata: Any, ranked: RankedSweep, points: UnifiedPoints, key: str, o
                 del getattr(adata, part)[name]  # an earlier ranking's, which would pass for this one's
 
 
-def _rows_of(ranked: RankedSweep, obs_names: pd.Index) -> Array:
+def _rows_of(ranked: Ranking, obs_names: pd.Index) -> Array:
     """Each observation's row in the ranking, or -1."""
     if ranked.ids is None:
         if len(obs_names) != ranked.sweep.n_samples:
@@ -81,7 +81,7 @@ def _rows_of(ranked: RankedSweep, obs_names: pd.Index) -> Array:
     return np.asarray(rows)
 
 
-def _additions(ranked: RankedSweep, points: UnifiedPoints, obs_names: pd.Index, key: str) -> dict[str, dict[str, Any]]:
+def _additions(ranked: Ranking, points: UnifiedPoints, obs_names: pd.Index, key: str) -> dict[str, dict[str, Any]]:
     rows = _rows_of(ranked, obs_names)
     is_ranked = rows >= 0
     best = best_run(ranked)
@@ -99,7 +99,7 @@ def _additions(ranked: RankedSweep, points: UnifiedPoints, obs_names: pd.Index, 
     return {"obs": obs, "obsm": obsm, "uns": uns}
 
 
-def _record(ranked: RankedSweep) -> dict[str, Any]:
+def _record(ranked: Ranking) -> dict[str, Any]:
     """In the types that an .h5ad file can hold."""
     record = {
         "params": _without_gaps(ranked.settings | {"version": __version__}),
@@ -139,7 +139,7 @@ def require_safe_copy(source: Path, target: Path) -> None:
         raise InputError(f"{source}: already has {', '.join(taken)}. Annotate the file that it was copied from.")
 
 
-def write_annotated_copy(ranked: RankedSweep, source: Path, target: Path) -> None:
+def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
     """Copy an .h5ad file, and add the answer to the copy. Only a file in an old format, or with links, is loaded."""
     import anndata
 

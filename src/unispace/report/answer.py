@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.labels import UNLABELLED
+from unispace.base.arrays import UNLABELLED
 from unispace.report.sample_tables import cluster_table, ranked_rows
 from unispace.report.scorers import ScorerRanking, chosen_scorer
 from unispace.report.wording import counted, listed, percent
 from unispace.selection.confidence import SHAKY_BELOW
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 from unispace.selection.verdict import DOUBTFUL, SOUND, UNSOUND
 
 UNSURE_BELOW = 0.5
@@ -41,7 +41,7 @@ class Answer(NamedTuple):
     doubts: list[str]
 
 
-def plain_answer(ranked: RankedSweep) -> Answer:
+def plain_answer(ranked: Ranking) -> Answer:
     is_sound = ranked.verdict == SOUND
     return Answer(
         best=ranked.best,
@@ -63,7 +63,7 @@ def choice_sentence(scorer: ScorerRanking) -> str:
     return f"{scorer.winner} {place}, with {counted(int(winner['n_clusters']), 'cluster')}.{ties}"
 
 
-def clusters_sentence(ranked: RankedSweep) -> str:
+def clusters_sentence(ranked: Ranking) -> str:
     counts = ranked_rows(ranked)["n_clusters"]
     low, high = ranked.n_clusters_range
     sentence = f"The data suggest {ranked.n_clusters} clusters"
@@ -73,7 +73,7 @@ def clusters_sentence(ranked: RankedSweep) -> str:
     return sentence if counts.iloc[0] == ranked.n_clusters else f"{sentence} The best run has {counts.iloc[0]}."
 
 
-def _sureness(ranked: RankedSweep) -> str:
+def _sureness(ranked: Ranking) -> str:
     rows = ranked_rows(ranked)
     if len(rows) < 2:
         return "There is no other run to compare it with."
@@ -86,7 +86,7 @@ def _sureness(ranked: RankedSweep) -> str:
     return f"{wins} {counted(len(close), 'other run')} may be as good: {listed(close, _RUNS_NAMED)}."
 
 
-def shaky_parts(ranked: RankedSweep) -> Iterator[str]:
+def shaky_parts(ranked: Ranking) -> Iterator[str]:
     """The best run's clusters and samples that deserve least trust."""
     clusters = cluster_table(ranked)
     shaky = clusters[clusters["stability"] < SHAKY_BELOW].sort_values("stability", kind="stable")
@@ -103,7 +103,7 @@ def shaky_parts(ranked: RankedSweep) -> Iterator[str]:
         yield f"{samples} may be in the wrong cluster, with a confidence below {UNSURE_BELOW}."
 
 
-def n_labelled(ranked: RankedSweep) -> int | None:
+def n_labelled(ranked: Ranking) -> int | None:
     """The samples that have a true label. None without true labels."""
     truth = ranked.sweep.truth
     return None if truth is None else int(np.count_nonzero(truth != UNLABELLED))

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.labels import NOISE
-from unispace.base.spill import in_memory
+from unispace.base.arrays import NOISE, in_memory
 from unispace.report.colourings import by_run
+from unispace.report.differences import overlaps
 from unispace.report.palette import GREY
 from unispace.report.sample_tables import cluster_name
 from unispace.runs.run import Run
-from unispace.selection.differences import overlaps
 
 _MOST_LEVELS = 8
 _MOST_EQUAL_LEVELS = 4

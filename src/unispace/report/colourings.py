@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import NOISE, Array
 from unispace.base.errors import InputError, first_few
-from unispace.base.labels import NOISE
+from unispace.report.differences import overlaps
 from unispace.report.palette import cluster_colours
 from unispace.report.sample_tables import best_run, cluster_name, consensus_run, sample_ids
 from unispace.report.scatter import matching_colours
 from unispace.report.wording import reading_order
 from unispace.runs.run import Run
-from unispace.selection.differences import overlaps
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _FOLLOWS_FROM = 0.6
 _MOST_CATEGORIES = 250
@@ -65,14 +64,14 @@ def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
     return _categories(title, codes, [str(value) for value in kept], best, rest, is_partition=False)
 
 
-def other_colourings(ranked: RankedSweep) -> list[Colouring]:
+def other_colourings(ranked: Ranking) -> list[Colouring]:
     """The confidence, the consensus, and the user's columns."""
     best = best_run(ranked)
     columns = [by_column(str(name), column, best) for name, column in ranked.sweep.covariates.items()]
     return [Quantity("confidence", ranked.confidence, 0, 1), by_run(consensus_run(ranked), best), *columns]
 
 
-def main_colourings(ranked: RankedSweep) -> list[Colouring]:
+def main_colourings(ranked: Ranking) -> list[Colouring]:
     """What one figure has room for: the best run, the confidence, and a second row if the user gave columns."""
     best = best_run(ranked)
     confidence, consensus, *columns = other_colourings(ranked)
@@ -80,7 +79,7 @@ def main_colourings(ranked: RankedSweep) -> list[Colouring]:
     return [by_run(best, best), confidence, *second_row]
 
 
-def find_colouring(ranked: RankedSweep, wanted: object) -> Colouring:
+def find_colouring(ranked: Ranking, wanted: object) -> Colouring:
     """By its name, or from one value per sample."""
     best = best_run(ranked)
     if not isinstance(wanted, str):
@@ -97,7 +96,7 @@ def find_colouring(ranked: RankedSweep, wanted: object) -> Colouring:
     raise InputError(f"cannot colour by {wanted!r}; give one value per sample, or one of {first_few(names, 12)}")
 
 
-def _per_sample(ranked: RankedSweep, values: Any) -> pd.Series:
+def _per_sample(ranked: Ranking, values: Any) -> pd.Series:
     """A Series follows the samples' ids where both have some. Anything else is taken in its order."""
     ids = sample_ids(ranked)
     if isinstance(values, pd.Series) and ranked.ids is not None and not isinstance(values.index, pd.RangeIndex):

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from unispace.report.differences import Differences, differences
 from unispace.report.ranking_columns import LOWER_IS_BETTER, part_title
 from unispace.report.sample_tables import cluster_name, ranked_rows, ranked_runs
 from unispace.report.scorers import chosen_scorer
 from unispace.report.wording import counted, listed, number, percent, reading_order
 from unispace.runs.run import Run
-from unispace.selection.differences import Differences, differences
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _CHANGES_NAMED = 4
 
 
-def why_it_won(ranked: RankedSweep) -> list[str]:
+def why_it_won(ranked: Ranking) -> list[str]:
     """Short paragraphs: the winner's lead and its parts, then how the runner-up's clusters differ."""
     runs = ranked_runs(ranked)
     if len(runs) < 2:
@@ -31,7 +31,7 @@ def why_it_won(ranked: RankedSweep) -> list[str]:
     return paragraphs
 
 
-def _lead(ranked: RankedSweep, best: pd.Series, second: pd.Series) -> Iterator[str]:
+def _lead(ranked: Ranking, best: pd.Series, second: pd.Series) -> Iterator[str]:
     if best["score"] == second["score"]:
         yield f"{best['run']} and the runner-up, {second['run']}, both score {number(best['score'], 4)}."
         yield _tie_break(best, second)

@@ -12,7 +12,7 @@ from unispace.report.sampling_text import sampling_sentences
 from unispace.report.scorers import ScorerRanking, chosen_scorer
 from unispace.report.wording import counted, listed, percent
 from unispace.runs.sweep import Sweep
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 from unispace.selection.verdict import SOUND
 
 _PAPER = "Anonymous, 2024"
@@ -29,7 +29,7 @@ _ON_THE_GRAPH = ("combined", "concordance")
 _RUNS_NAMED = 5
 
 
-def methods_text(ranked: RankedSweep, scorer: ScorerRanking | None = None) -> str:
+def methods_text(ranked: Ranking, scorer: ScorerRanking | None = None) -> str:
     """The paragraph, an empty line, and a line for each reference. By default for the scorer that made the choice."""
     scorer = scorer or chosen_scorer(ranked)
     sentences = [_opening(ranked), *_scoring(ranked, scorer), *_outcome(scorer)]
@@ -44,7 +44,7 @@ def methods_text(ranked: RankedSweep, scorer: ScorerRanking | None = None) -> st
     return "\n".join([paragraph, "", *references])
 
 
-def _opening(ranked: RankedSweep) -> str:
+def _opening(ranked: Ranking) -> str:
     sweep = ranked.sweep
     n_left_out = len(sweep.runs) - len(sweep.usable)
     left_out = f", after excluding {n_left_out} that could not be scored" if n_left_out else ""
@@ -54,7 +54,7 @@ def _opening(ranked: RankedSweep) -> str:
     )
 
 
-def _scoring(ranked: RankedSweep, scorer: ScorerRanking) -> Iterator[str]:
+def _scoring(ranked: Ranking, scorer: ScorerRanking) -> Iterator[str]:
     settings = ranked.settings
     approach = scorer.approach
     if approach.name == "unified":
@@ -111,7 +111,7 @@ def _outcome(scorer: ScorerRanking) -> Iterator[str]:
     yield f"Run {scorer.winner}, with {int(winner['n_clusters'])} clusters, {place}, {ties}."
 
 
-def _certainty(ranked: RankedSweep) -> Iterator[str]:
+def _certainty(ranked: Ranking) -> Iterator[str]:
     win_share = ranked_rows(ranked)["win_share"].iloc[0]
     if pd.isna(win_share):
         return
@@ -121,13 +121,13 @@ def _certainty(ranked: RankedSweep) -> Iterator[str]:
     yield f"It came first in {percent(win_share)} of simulations (its win share), and {rivals} {verb} nearly as good."
 
 
-def _number_of_clusters(ranked: RankedSweep) -> str:
+def _number_of_clusters(ranked: Ranking) -> str:
     low, high = ranked.n_clusters_range
     plausible = f" (plausible range {low} to {high})" if low < high else ""
     return f"The number of clusters was estimated at {ranked.n_clusters}{plausible}."
 
 
-def _verdict(ranked: RankedSweep) -> Iterator[str]:
+def _verdict(ranked: Ranking) -> Iterator[str]:
     if ranked.verdict:
         yield f'The verdict on how far the choice can be trusted was "{ranked.verdict}".'
         if ranked.verdict != SOUND:

@@ -9,7 +9,7 @@ from unispace.report.sample_tables import ranked_rows
 from unispace.report.scorers import chosen_scorer
 from unispace.report.wording import number, percent, reading_order
 from unispace.selection.approaches import APPROACHES, DEFAULT_APPROACH
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 LOWER_IS_BETTER = {"batch_dependence"}
 """Among the parts of a score."""
@@ -47,7 +47,7 @@ def score_text(score: float) -> str:
     return number(score, 4)
 
 
-def ranking_columns(ranked: RankedSweep) -> list[Column]:
+def ranking_columns(ranked: Ranking) -> list[Column]:
     """Those that have something to show."""
     rows = ranked_rows(ranked)
     scorer = chosen_scorer(ranked)

@@ -20,7 +20,7 @@ from unispace.report.sample_tables import cluster_table, embedding_table, ranked
 from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.runs.run import Status
 from unispace.runs.sweep import Sweep
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
@@ -35,7 +35,7 @@ def require_safe_target(folder: Path, sweep: Sweep) -> None:
         target.name_for(name)
 
 
-def write_ranking(folder: Path, ranked: RankedSweep, figures: bool = True) -> list[str]:
+def write_ranking(folder: Path, ranked: Ranking, figures: bool = True) -> list[str]:
     """Write the tables, the page and, unless switched off, the figures.
 
     Returns a note for each file that took another name, because the user has a file of that name.
@@ -62,7 +62,7 @@ def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def _texts(ranked: RankedSweep) -> dict[str, str]:
+def _texts(ranked: Ranking) -> dict[str, str]:
     texts = {
         "ranking.csv": csv_text(ranked.table),
         "scores.csv": csv_text(ranked.scores),
@@ -76,7 +76,7 @@ def _texts(ranked: RankedSweep) -> dict[str, str]:
     return texts
 
 
-def _figures(ranked: RankedSweep) -> dict[str, bytes]:
+def _figures(ranked: Ranking) -> dict[str, bytes]:
     from unispace.report.plots.scores import scores_figure
     from unispace.report.plots.space import space_figure
     from unispace.report.plots.style import png_and_pdf
@@ -93,7 +93,7 @@ def _figures(ranked: RankedSweep) -> dict[str, bytes]:
     }
 
 
-def _summary(ranked: RankedSweep) -> dict[str, Any]:
+def _summary(ranked: Ranking) -> dict[str, Any]:
     sweep = ranked.sweep
     versions = {"unispace": __version__, "python": platform.python_version()}
     return {

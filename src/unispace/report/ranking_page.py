@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.arrays import Array
+from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.correlation import spearman
-from unispace.metrics.external import EXTERNAL_MEASURES
 from unispace.report.answer import choice_sentence, n_labelled, plain_answer
 from unispace.report.cluster_tree import cluster_tree
 from unispace.report.colourings import Colouring, Quantity, by_run, other_colourings
@@ -27,14 +27,14 @@ from unispace.report.varied_settings import varied_settings
 from unispace.runs.run import Run
 from unispace.selection.approaches import APPROACHES
 from unispace.selection.confidence import SHAKY_BELOW
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _SHADES = 255
 """Steps of a colour scale. With one more for a missing value, a sample takes one byte."""
 _NOTEBOOK_ROWS = 5
 
 
-def ranking_page(ranked: RankedSweep) -> str:
+def ranking_page(ranked: Ranking) -> str:
     """One HTML file that needs no network."""
     rows = ranked_rows(ranked)
     runs = ranked_runs(ranked)
@@ -69,7 +69,7 @@ def ranking_page(ranked: RankedSweep) -> str:
     )
 
 
-def notebook_summary(ranked: RankedSweep) -> str:
+def notebook_summary(ranked: Ranking) -> str:
     """A fragment without scripts or style sheets, which notebooks may strip."""
     n_rows = len(ranked_rows(ranked))
     return render(
@@ -88,7 +88,7 @@ def _finite(values: Iterable[Any]) -> list[float | None]:
     return [float(f"{value:.6g}") if pd.notna(value) and math.isfinite(value) else None for value in values]
 
 
-def _scorer_data(ranked: RankedSweep, scorer: ScorerRanking) -> dict[str, Any]:
+def _scorer_data(ranked: Ranking, scorer: ScorerRanking) -> dict[str, Any]:
     """All that changes on the page when this scorer is picked. Runs are numbered as in the chosen ranking."""
     names = pd.Index(ranked_rows(ranked)["run"])
     table = scorer.table.loc[names]
@@ -106,7 +106,7 @@ def _scorer_data(ranked: RankedSweep, scorer: ScorerRanking) -> dict[str, Any]:
     }
 
 
-def _agreement(ranked: RankedSweep, scorers: list[ScorerRanking]) -> list[dict[str, Any]]:
+def _agreement(ranked: Ranking, scorers: list[ScorerRanking]) -> list[dict[str, Any]]:
     """Each scorer's winner, and how its ranking agrees with the others and with the truth."""
     rows = ranked_rows(ranked).set_index("run")
     merits = pd.DataFrame({position: scorer.merit for position, scorer in enumerate(scorers)}).loc[rows.index]
@@ -128,7 +128,7 @@ def _packed(values: Array, dtype: str) -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()
 
 
-def _space_data(ranked: RankedSweep, runs: list[Run], points: Array) -> dict[str, Any]:
+def _space_data(ranked: Ranking, runs: list[Run], points: Array) -> dict[str, Any]:
     """The points to draw, and their colourings: the runs in their order, then all others."""
     truth = [] if ranked.sweep.truth is None else [ranked.sweep.truth]
     rows = sample_rows([*(run.labels for run in runs), *truth], MOST_POINTS)

@@ -3,29 +3,28 @@
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
-from unispace.base.labels import NOISE
+from unispace.base.arrays import NOISE, Array
 from unispace.report.wording import reading_order
 from unispace.runs.run import Run
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 
-def ranked_rows(ranked: RankedSweep) -> pd.DataFrame:
+def ranked_rows(ranked: Ranking) -> pd.DataFrame:
     """The table without the runs that were left out."""
     return ranked.table.dropna(subset="rank")
 
 
-def ranked_runs(ranked: RankedSweep) -> list[Run]:
+def ranked_runs(ranked: Ranking) -> list[Run]:
     """The runs that have a rank, best first."""
     by_name = {run.name: run for run in ranked.sweep.usable}
     return [by_name[name] for name in ranked_rows(ranked)["run"]]
 
 
-def best_run(ranked: RankedSweep) -> Run:
+def best_run(ranked: Ranking) -> Run:
     return next(run for run in ranked.sweep.usable if run.name == ranked.best)
 
 
-def consensus_run(ranked: RankedSweep) -> Run:
+def consensus_run(ranked: Ranking) -> Run:
     """The consensus partition, in the form that the runs' colours and names are found for."""
     return Run("consensus", labels=ranked.consensus)
 
@@ -48,22 +47,22 @@ def cluster_name(run: Run, cluster: int) -> str:
     return str(cluster if run.cluster_names is None else run.cluster_names[cluster])
 
 
-def sample_ids(ranked: RankedSweep) -> pd.Index:
+def sample_ids(ranked: Ranking) -> pd.Index:
     """Without ids in the input, the rows are numbered from 0."""
     return pd.Index(range(ranked.sweep.n_samples) if ranked.ids is None else ranked.ids, name="id")
 
 
-def best_labels(ranked: RankedSweep) -> pd.Series:
+def best_labels(ranked: Ranking) -> pd.Series:
     run = best_run(ranked)
     return pd.Series(own_names(run, run.labels), index=sample_ids(ranked), name="cluster")
 
 
-def sample_table(ranked: RankedSweep) -> pd.DataFrame:
+def sample_table(ranked: Ranking) -> pd.DataFrame:
     """The columns of samples.csv."""
     return best_labels(ranked).reset_index().assign(consensus=ranked.consensus, confidence=ranked.confidence)
 
 
-def cluster_table(ranked: RankedSweep) -> pd.DataFrame:
+def cluster_table(ranked: Ranking) -> pd.DataFrame:
     """The columns of clusters.csv, in the order of the clusters' names. Noise is no cluster."""
     run = best_run(ranked)
     clusters, sizes = np.unique(run.labels[run.labels != NOISE], return_counts=True)
@@ -81,7 +80,7 @@ def cluster_table(ranked: RankedSweep) -> pd.DataFrame:
     return table.loc[sorted(clusters, key=lambda cluster: reading_order(names[cluster]))].reset_index(drop=True)
 
 
-def embedding_table(ranked: RankedSweep, points: Array) -> pd.DataFrame:
+def embedding_table(ranked: Ranking, points: Array) -> pd.DataFrame:
     """The columns of embedding.csv."""
     columns = [f"dim{axis + 1}" for axis in range(points.shape[1])]
     return pd.DataFrame(points, index=sample_ids(ranked), columns=columns).reset_index()

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from unispace.selection.approaches import Approach
-from unispace.selection.ranking import RankedSweep, has_quick_layout
+from unispace.selection.result import Ranking, has_quick_layout
 
 
-def sampling_sentences(ranked: RankedSweep, approach: Approach) -> Iterator[str]:
+def sampling_sentences(ranked: Ranking, approach: Approach) -> Iterator[str]:
     """Nothing if the approach searched all samples for their exact neighbours."""
     settings = ranked.settings
     n = ranked.sweep.n_samples
@@ -22,11 +22,11 @@ def sampling_sentences(ranked: RankedSweep, approach: Approach) -> Iterator[str]
         yield f"For {settings['given_graphs']} of the runs, neighbours came from a given graph instead of a search."
 
 
-def layout_name(ranked: RankedSweep) -> str:
+def layout_name(ranked: Ranking) -> str:
     return "quick layout" if has_quick_layout(ranked) else "unified space"
 
 
-def layout_caveat(ranked: RankedSweep) -> str:
+def layout_caveat(ranked: Ranking) -> str:
     """What a reader must know of a picture that is not the unified space of all samples."""
     settings = ranked.settings
     sentences = []

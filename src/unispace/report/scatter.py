@@ -6,9 +6,8 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
-from unispace.base.labels import NOISE, turns_to_be_sampled
-from unispace.selection.differences import overlaps
+from unispace.base.arrays import NOISE, Array, turns_to_be_sampled
+from unispace.report.differences import overlaps
 
 MOST_POINTS = 20_000
 """More only paint over each other."""

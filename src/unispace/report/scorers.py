@@ -7,7 +7,7 @@ import pandas as pd
 from unispace.metrics.indices import NO_INDEX, Index
 from unispace.report.sample_tables import ranked_rows
 from unispace.selection.approaches import Approach, scorer_title
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 from unispace.selection.tables import ranks
 
 
@@ -47,13 +47,13 @@ class ScorerRanking:
         return self.table["score"] if self.higher_is_better else -self.table["score"]
 
 
-def chosen_scorer(ranked: RankedSweep) -> ScorerRanking:
+def chosen_scorer(ranked: Ranking) -> ScorerRanking:
     table = ranked_rows(ranked).set_index("run")[["score", "rank", "n_clusters"]]
     approach = ranked.approaches[ranked.settings["approach"]]
     return ScorerRanking(approach, ranked.indices.get(ranked.settings["index"]), table, is_chosen=True)
 
 
-def all_scorers(ranked: RankedSweep) -> list[ScorerRanking]:
+def all_scorers(ranked: Ranking) -> list[ScorerRanking]:
     """The chosen one comes first."""
     chosen = chosen_scorer(ranked)
     scorers = [chosen]

@@ -10,7 +10,7 @@ from unispace.report.sample_tables import ranked_rows
 from unispace.report.sampling_text import sampling_sentences
 from unispace.report.scorers import chosen_scorer
 from unispace.report.wording import printable
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _ROWS_SHOWN = 10
 # The columns that fit a terminal, under short titles.
@@ -30,14 +30,14 @@ def print_error(error: Exception) -> None:
     print("Error:", "\n  ".join(map(_inert, message.split("\n"))), file=sys.stderr)
 
 
-def print_ranking(ranked: RankedSweep, folder: Path) -> None:
+def print_ranking(ranked: Ranking, folder: Path) -> None:
     """How the input was read, the top of the table, the answer, and what to doubt."""
     blocks = [ranked.sweep.read_as, _table_lines(ranked, folder), _answer_lines(ranked), _caveat_lines(ranked)]
     blocks.append([f"Report: {folder / 'report.html'}"])
     print("\n\n".join("\n".join(map(_inert, lines)) for lines in blocks if lines))
 
 
-def _table_lines(ranked: RankedSweep, folder: Path) -> list[str]:
+def _table_lines(ranked: Ranking, folder: Path) -> list[str]:
     scorer = chosen_scorer(ranked)
     lines = [f"{scorer.title} ({scorer.direction})"]
     padded = []
@@ -52,7 +52,7 @@ def _table_lines(ranked: RankedSweep, folder: Path) -> list[str]:
     return [*lines, *sampling_sentences(ranked, scorer.approach)]
 
 
-def _answer_lines(ranked: RankedSweep) -> list[str]:
+def _answer_lines(ranked: Ranking) -> list[str]:
     answer = plain_answer(ranked)
     n_tied = len(chosen_scorer(ranked).tied)
     lines = [f"Best run: {ranked.best}" + (f" (tied with {n_tied} more)" if n_tied else "")]
@@ -65,7 +65,7 @@ def _answer_lines(ranked: RankedSweep) -> list[str]:
     return lines
 
 
-def _caveat_lines(ranked: RankedSweep) -> list[str]:
+def _caveat_lines(ranked: Ranking) -> list[str]:
     left_out = ranked.table[ranked.table["rank"].isna()]
     lines = [f"Left out: {row.run}: {row.reason}" for row in left_out.itertuples()]
     return lines + [f"Note: {note}" for note in ranked.notes]

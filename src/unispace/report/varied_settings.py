@@ -8,7 +8,7 @@ import pandas as pd
 
 from unispace.report.sample_tables import ranked_runs
 from unispace.report.wording import reading_order
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _LOGARITHMIC_FROM = 30
 
@@ -22,7 +22,7 @@ class Setting(NamedTuple):
     is_logarithmic: bool
 
 
-def varied_settings(ranked: RankedSweep) -> list[Setting]:
+def varied_settings(ranked: Ranking) -> list[Setting]:
     """The number of clusters found, the hyperparameters and the group. One that only repeats the first is left out."""
     runs = ranked_runs(ranked)
     found = [run.n_clusters for run in runs]

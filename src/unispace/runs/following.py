@@ -4,9 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.base.labels import UNLABELLED
 from unispace.io.labels import own_values
 from unispace.io.values import Rows
 from unispace.runs.alignment import ABSENT, look_up

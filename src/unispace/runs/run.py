@@ -8,9 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from unispace.base.arrays import Array
-from unispace.base.labels import NOISE
-from unispace.base.spill import in_memory
+from unispace.base.arrays import NOISE, Array, in_memory
 
 
 class Status(StrEnum):

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import Array, spilled
 from unispace.base.errors import InputError, require_known_format
-from unispace.base.spill import spilled
 from unispace.io.files import atomic_path
 from unispace.runs.run import Run, Status
 

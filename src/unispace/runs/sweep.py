@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import NOISE, Array, in_memory, is_spilled, rows_of, spilled
 from unispace.base.errors import InputError, first_few
-from unispace.base.labels import NOISE
 from unispace.base.limits import require_run_count
-from unispace.base.spill import in_memory, is_spilled, rows_of, spilled
 from unispace.io.labels import own_values
 from unispace.io.values import Rows
 from unispace.runs.alignment import OverlookedIds, align

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from unispace.base.arrays import Array
-from unispace.base.labels import NOISE
+from unispace.base.arrays import NOISE, Array
 from unispace.selection.context import ScoringContext
 from unispace.selection.references import references
 

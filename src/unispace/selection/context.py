@@ -7,18 +7,16 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import Array, in_memory, renumbered, rows_of
 from unispace.base.errors import InputError
-from unispace.base.labels import renumbered
 from unispace.base.limits import MAX_GRAPH_SAMPLES
-from unispace.base.spill import in_memory, rows_of
 from unispace.base.workers import Workers
-from unispace.embedding.builder import SpaceBuilder, UnifiedSpace
 from unispace.embedding.given_neighbours import GivenGraph
 from unispace.embedding.settings import ALL_SAMPLES, SpaceSettings
+from unispace.embedding.space import SpaceBuilder, UnifiedSpace
+from unispace.metrics.agreement import pairwise_nmi
 from unispace.metrics.cluster_statistics import internal_indices
 from unispace.metrics.indices import Index, Scores
-from unispace.metrics.partition_nmi import pairwise_nmi
 from unispace.runs.run import Run
 from unispace.runs.sweep import Sweep
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import Array, in_memory
 from unispace.base.errors import first_few
-from unispace.base.spill import in_memory
 from unispace.embedding.distances import far_rows
 from unispace.embedding.neighbours import Neighbours
 from unispace.metrics.agreement import batch_dependence, neighbour_agreement

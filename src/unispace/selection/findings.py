@@ -14,7 +14,7 @@ from unispace.selection.context import ScoringContext
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`RankedSweep` describes each field."""
+    """`Ranking` describes each field."""
 
     n_clusters: int
     n_clusters_range: tuple[int, int]

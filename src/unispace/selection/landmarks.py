@@ -8,9 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from unispace.base.arrays import Array
-from unispace.base.labels import turns_to_be_sampled
-from unispace.base.spill import in_memory
+from unispace.base.arrays import Array, in_memory, turns_to_be_sampled
 from unispace.base.workers import blocks
 from unispace.embedding.neighbours import nearest_among
 from unispace.embedding.settings import ALL_SAMPLES

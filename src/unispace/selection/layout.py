@@ -7,8 +7,8 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.workers import blocks
-from unispace.embedding.builder import UnifiedSpace
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import UnifiedSpace
 from unispace.embedding.tsne import QUICK_SCHEDULE, run_tsne
 from unispace.selection.approaches import DEFAULT_APPROACH
 from unispace.selection.context import ScoringContext

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unispace.base.arrays import Array
-from unispace.base.labels import renumbered
+from unispace.base.arrays import Array, renumbered
 from unispace.embedding.distances import far_rows, standardise
 from unispace.selection.consensus import consensus_partition
 from unispace.selection.context import ScoringContext

@@ -1,124 +1,38 @@
 """Ranking one sweep: the one way from runs to a choice, for the command, `rank` and the workflow."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import NOISE, UNLABELLED
 from unispace.base.errors import InputError
-from unispace.base.labels import NOISE, UNLABELLED
-from unispace.base.workers import Workers
-from unispace.embedding.builder import UnifiedSpace
 from unispace.embedding.limits import MIN_SAMPLES
-from unispace.embedding.settings import SpaceSettings
-from unispace.metrics.indices import NO_INDEX, Index
+from unispace.embedding.space import UnifiedSpace
+from unispace.metrics.indices import NO_INDEX
 from unispace.runs.run import Status
 from unispace.runs.sweep import Sweep
 from unispace.selection.approaches import Approach, index_for
-from unispace.selection.context import ScoringContext, context_of
+from unispace.selection.context import ScoringContext
 from unispace.selection.diagnostics import (
     batch_notes,
     diagnostic_columns,
     far_sample_notes,
     noise_notes,
 )
-from unispace.selection.findings import Findings, findings_for, findings_without_graph
-from unispace.selection.layout import quick_layout, quick_layout_serves, unified_layout
+from unispace.selection.findings import findings_for
+from unispace.selection.layout import quick_layout, unified_layout
 from unispace.selection.record import settings_record
 from unispace.selection.request import DEFAULT_INDEX, Request, as_approach, as_index
+from unispace.selection.result import Ranking
 from unispace.selection.scored_sample import context_for, scored_sample
 from unispace.selection.tables import ranking_table, ranks, score_table
 from unispace.selection.uncertainty import uncertainty, unknown
 from unispace.selection.verdict import judge
 
 _REASONS_SHOWN = 10
-
-
-@dataclass(frozen=True, eq=False)
-class RankedSweep:
-    """A sweep's scores, and the choice that follows from them."""
-
-    best: str
-    """The winner's name. On a tie, the first by name."""
-    close_to_best: list[str]
-    """The other runs that could just as well be the best."""
-    verdict: str | None
-    """sound, doubtful or unsound: how far the choice can be trusted."""
-    reasons: list[str]
-    """For the verdict."""
-    table: pd.DataFrame = field(repr=False)
-    """The columns of ranking.csv, best first, then the runs left out."""
-    scores: pd.DataFrame = field(repr=False)
-    """The columns of scores.csv: run, approach, index, score."""
-    ids: Array | None = field(repr=False)
-    """The samples' ids, if the input had any."""
-    settings: dict[str, Any]
-    notes: list[str]
-
-    # The rest serves the reports, and is not public.
-    sweep: Sweep = field(repr=False)
-    approaches: dict[str, Approach] = field(repr=False)
-    """Those that were scored, by name."""
-    indices: dict[str, Index] = field(repr=False)
-    space_settings: SpaceSettings = field(repr=False)
-    unified_points: Array | None = field(repr=False)
-    """The samples' positions in the unified space, if an approach or a picture needed them."""
-    known_findings: Findings | None = field(repr=False)
-    threads: int = field(repr=False)
-
-    @cached_property
-    def _findings(self) -> Findings:
-        if self.known_findings is not None:
-            return self.known_findings
-        chosen = [run.name for run in self.sweep.usable].index(self.best)
-        with Workers(self.threads) as workers:
-            return _findings(context_of(self.sweep, self.space_settings, workers), chosen)
-
-    @property
-    def n_clusters(self) -> int:
-        """The number of clusters that the runs support together. The winner may have another."""
-        return self._findings.n_clusters
-
-    @property
-    def n_clusters_range(self) -> tuple[int, int]:
-        """The fewest and the most clusters that are plausible."""
-        return self._findings.n_clusters_range
-
-    @property
-    def n_clusters_notes(self) -> list[str]:
-        """Advice: to add runs with more or fewer clusters, or that both a coarse and a fine level fit the data."""
-        return self._findings.n_clusters_notes
-
-    @property
-    def consensus(self) -> Array:
-        """A partition made from all runs, of shape (n_samples,), with `n_clusters` clusters numbered from 0."""
-        return self._findings.consensus
-
-    @property
-    def confidence(self) -> Array:
-        """Of shape (n_samples,), from 0 to 1: how sure each sample's cluster in the winner is."""
-        return self._findings.confidence
-
-    @property
-    def cluster_stability(self) -> pd.DataFrame:
-        """The winner's clusters by their internal numbers: cluster, size, stability, confused_with."""
-        return self._findings.cluster_stability
-
-
-def has_quick_layout(ranked: RankedSweep) -> bool:
-    """Whether the samples' positions are the quick layout, or will be once they are asked for."""
-    if ranked.unified_points is not None:
-        return bool(ranked.settings["quick_layout"])
-    return quick_layout_serves(ranked.settings["approach"], ranked.sweep.n_samples, ranked.space_settings)
-
-
-def _findings(context: ScoringContext, chosen: int) -> Findings:
-    has_graph = context.n_samples >= MIN_SAMPLES
-    return findings_for(context, chosen) if has_graph else findings_without_graph(context, chosen)
 
 
 def require_rankable(sweep: Sweep) -> None:
@@ -131,7 +45,7 @@ def require_rankable(sweep: Sweep) -> None:
     raise InputError("\n".join(lines))
 
 
-def rank_sweep(sweep: Sweep, request: Request, context: ScoringContext) -> RankedSweep:
+def rank_sweep(sweep: Sweep, request: Request, context: ScoringContext) -> Ranking:
     """Score the runs, order them, and judge the choice. `context` is `context_of(sweep, ...)`."""
     approaches = request.all_approaches()
     indices = request.all_indices()
@@ -170,7 +84,7 @@ def rank_sweep(sweep: Sweep, request: Request, context: ScoringContext) -> Ranke
     notes += _given_graph_notes(context)
     if uses_graph:
         notes += [*noise_notes(context), *batch_notes(context)]
-    return RankedSweep(
+    return Ranking(
         best=context.runs[chosen].name,
         close_to_best=table["run"][table["close_to_best"].fillna(False)].tolist()[1:],
         verdict=verdict.level if verdict else None,

@@ -3,9 +3,9 @@
 from typing import Any
 
 from unispace.embedding.affinity import neighbour_count
-from unispace.embedding.builder import UnifiedSpace
 from unispace.embedding.limits import usable_perplexity
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import UnifiedSpace
 from unispace.embedding.tsne import is_thinned
 from unispace.metrics.indices import Index
 from unispace.selection.approaches import Approach

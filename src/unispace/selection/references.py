@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from unispace.base.arrays import Array
-from unispace.base.labels import renumbered
+from unispace.base.arrays import Array, renumbered
 from unispace.embedding.leiden import leiden
 from unispace.metrics.agreement import agreement_within_batches
 from unispace.selection.context import ScoringContext

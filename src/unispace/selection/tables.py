@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.arrays import Array
-from unispace.metrics.external import EXTERNAL_MEASURES
+from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.indices import Index, Scores, oriented
 from unispace.runs.run import Run
 from unispace.runs.sweep import Sweep

@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unispace.embedding.distances import directions, standardise
-from unispace.metrics.agreement import batch_dependence
-from unispace.metrics.external import ari
-from unispace.metrics.partition_nmi import first_equal_partitions
+from unispace.metrics.agreement import ari, batch_dependence, first_equal_partitions
 from unispace.metrics.separation import excess_gap_depth
 from unispace.runs.run import Run
 from unispace.selection.approaches import Approach, concordance

@@ -11,10 +11,9 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from unispace.base.arrays import spilled
 from unispace.base.errors import InputError, first_few
-from unispace.base.limits import require_sample_count
-from unispace.base.memory import require_memory
-from unispace.base.spill import spilled
+from unispace.base.limits import require_memory, require_sample_count
 from unispace.io.formats.contract import reading
 from unispace.io.labels import partition_of
 from unispace.io.names import TRUTH_NAMES, require_key

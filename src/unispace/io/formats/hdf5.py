@@ -9,7 +9,7 @@ import numpy as np
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.io.formats.contract import reading
 from unispace.io.formats.named_arrays import NamedArrays, Shape
 from unispace.io.options import NO_OPTIONS, ReadOptions

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from unispace.base.arrays import Array
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.io.formats.contract import pickle_error, reading
 from unispace.io.formats.named_arrays import NamedArrays, Shape
 from unispace.io.options import NO_OPTIONS, ReadOptions

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import chardet
 
 from unispace.base.errors import InputError
-from unispace.base.limits import MAX_SAMPLES, require_sample_count
-from unispace.base.memory import require_memory
+from unispace.base.limits import MAX_SAMPLES, require_memory, require_sample_count
 from unispace.io.formats.contract import pickle_error, reading
 from unispace.io.options import CODE_PAGES, ReadOptions
 

@@ -17,7 +17,7 @@ from unispace.report.plots.style import FULL_WIDTH, INK, STYLE, PaperFigure, sho
 from unispace.report.sample_tables import ranked_rows
 from unispace.report.scorers import chosen_scorer
 from unispace.report.varied_settings import Setting, varied_settings
-from unispace.selection.ranking import RankedSweep
+from unispace.selection.result import Ranking
 
 _PANELS_PER_ROW = 3
 _MOST_RUNS_NAMED = 30
@@ -31,7 +31,7 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 @matplotlib.rc_context(STYLE)
-def scores_figure(ranked: RankedSweep) -> Figure:
+def scores_figure(ranked: Ranking) -> Figure:
     """One panel by the runs' names, and one against each setting that varies."""
     rows = ranked_rows(ranked).reindex(columns=["run", "score", "score_low", "score_high"])
     is_kind = [rows["run"] == ranked.best, rows["run"].isin(ranked.close_to_best)]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from unispace.base.arrays import NOISE
 from unispace.base.errors import InputError, first_few
-from unispace.base.labels import NOISE
 from unispace.io.formats import PICKLE_SUFFIXES, is_text, split_suffix
 from unispace.io.formats.contract import DataFile, pickle_error, reading
 from unispace.io.names import EMBEDDING_NAMES, LABEL_NAMES, PREDICTION_NAMES, plain_name

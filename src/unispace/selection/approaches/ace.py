@@ -12,8 +12,7 @@ from hdbscan import HDBSCAN
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from unispace.base.arrays import Array
-from unispace.base.spill import in_memory
+from unispace.base.arrays import Array, in_memory
 from unispace.embedding.distances import far_rows, standardise
 from unispace.metrics.indices import Index, Scores, oriented
 from unispace.metrics.principal_components import principal_components

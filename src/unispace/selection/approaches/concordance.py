@@ -8,9 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from unispace.base.arrays import Array
-from unispace.metrics.agreement import agreement_within_batches
+from unispace.metrics.agreement import agreement_within_batches, first_equal_partitions
 from unispace.metrics.indices import NO_INDEX, Index, Scores
-from unispace.metrics.partition_nmi import first_equal_partitions
 from unispace.selection.context import ScoringContext
 from unispace.selection.diagnostics import batch_dependences, embedding_qualities
 from unispace.selection.references import batch_or_one, references

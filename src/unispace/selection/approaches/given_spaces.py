@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unispace.base.spill import in_memory
+from unispace.base.arrays import in_memory
 from unispace.metrics.cluster_statistics import internal_indices
 from unispace.metrics.indices import Index, Scores
 from unispace.selection.context import ScoringContext

@@ -10,7 +10,7 @@ from torch import nn
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.datasets.views import Views
 from unispace.training.baselines.settings import MatchingSettings
 from unispace.training.contract import Context, Weights

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unispace.base.arrays import Array
-from unispace.metrics.external import nmi
+from unispace.metrics.agreement import nmi
 from unispace.training.checkpoints import Stateful, Values
 from unispace.training.contract import Context, Outcome, Prediction, Weights
 from unispace.training.depict.acpic import acpic

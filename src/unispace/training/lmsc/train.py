@@ -9,7 +9,7 @@ from scipy import linalg
 from sklearn.preprocessing import normalize
 
 from unispace.base.arrays import Array
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.training.contract import Context, Outcome
 from unispace.training.lmsc.low_rank import LowRank, shrink_singular_values, solve_with_complement
 from unispace.training.lmsc.settings import LmscSettings

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unispace.base.memory import require_memory
+from unispace.base.limits import require_memory
 from unispace.datasets.views import Views
 from unispace.training.checkpoints import Values
 from unispace.training.pvc.alignment import align

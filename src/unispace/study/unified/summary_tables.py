@@ -21,8 +21,8 @@ from unispace.experiment.table_parts import (
 )
 from unispace.experiment.variants import main_variant
 from unispace.metrics.indices import NO_INDEX
-from unispace.papers.unified.paper_outputs import variant_label, variants_by_topic
 from unispace.selection.approaches import index_for
+from unispace.study.unified.paper_outputs import variant_label, variants_by_topic
 
 SCORERS_TABLE = "table_S1"
 SENSITIVITY_TABLE = "table_S2"

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
-from unispace.base.labels import NOISE
+from unispace.base.arrays import NOISE, Array
 
 
 class Split(NamedTuple):

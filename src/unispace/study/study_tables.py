@@ -7,11 +7,11 @@ from unispace.experiment.held_out_report import HELD_OUT_TABLE, held_out_tables
 from unispace.experiment.manifest import ExperimentManifest, SweepName
 from unispace.experiment.results import read_descriptions, read_results
 from unispace.experiment.table_parts import Table
-from unispace.papers.pvc import tables as supplement
-from unispace.papers.unified.layout_table import layout_names, layout_tables
-from unispace.papers.unified.paper_outputs import DATA_TABLE, correlation_tables
-from unispace.papers.unified.summary_tables import summary_names, summary_tables
-from unispace.papers.unified.tables import correlation_table, data_table
+from unispace.study.pvc import tables as supplement
+from unispace.study.unified.layout_table import layout_names, layout_tables
+from unispace.study.unified.paper_outputs import DATA_TABLE, correlation_tables
+from unispace.study.unified.summary_tables import summary_names, summary_tables
+from unispace.study.unified.tables import correlation_table, data_table
 
 STUDY_FIGURES = "figures/study"
 

@@ -3,7 +3,7 @@ import pytest
 from tests.experiment import fixtures
 from unispace.experiment.summaries import choices, rankings
 from unispace.experiment.table_parts import correlation_cells
-from unispace.report.typesetting import to_latex, to_markdown
+from unispace.study.typesetting import to_latex, to_markdown
 
 
 def texts(block, label):

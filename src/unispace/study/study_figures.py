@@ -15,10 +15,10 @@ from unispace.base.arrays import Array
 from unispace.experiment.manifest import ExperimentManifest
 from unispace.experiment.results import of_chooser, of_sweep, read_results
 from unispace.experiment.scorers import scorer_title
-from unispace.report.figures import add_legend, panel_grid
 from unispace.report.palette import BLUE, GREY, VERMILION, cluster_colours
-from unispace.report.study_tables import curves_figure_name, methods_figure_name, settings_figure_name
 from unispace.runs.store import read_curves
+from unispace.study.figures import add_legend, panel_grid
+from unispace.study.study_tables import curves_figure_name, methods_figure_name, settings_figure_name
 
 Curves = Mapping[str, Array]
 """A title, such as "pretraining: loss", and one value for each epoch."""

@@ -14,9 +14,9 @@ from unispace.experiment.scorers import approach_named, index_in_column, index_n
 from unispace.experiment.table_parts import COEFFICIENTS, UNDEFINED, Block, Cell, Table, labelled_rows, number_cells
 from unispace.experiment.variants import main_variant
 from unispace.metrics.indices import oriented
-from unispace.papers.unified.comparison import INTERVALS_TABLE, SPREAD_TABLE, published_correlations, shared_sweeps
-from unispace.papers.unified.resampling import N_DRAWS, draw_runs, drawn_correlations
 from unispace.selection.approaches import PAPER_APPROACHES
+from unispace.study.unified.comparison import INTERVALS_TABLE, SPREAD_TABLE, published_correlations, shared_sweeps
+from unispace.study.unified.resampling import N_DRAWS, draw_runs, drawn_correlations
 
 _MEASURE = ["external", "coefficient", "approach", "index"]
 _COLUMNS = [*SWEEP, *_MEASURE, "n_sweeps", "ours", "low", "high", "published"]

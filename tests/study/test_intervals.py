@@ -5,9 +5,9 @@ from scipy import stats
 
 from tests.experiment import fixtures
 from unispace.experiment.results import LAYOUT_COLUMNS, SCORE_COLUMNS
-from unispace.papers.unified.intervals import correlation_intervals, interval_tables, spearman_with_nmi
-from unispace.papers.unified.resampling import draw_runs, drawn_correlations
-from unispace.report.comparison_figure import comparison_figure
+from unispace.study.comparison_figure import comparison_figure
+from unispace.study.unified.intervals import correlation_intervals, interval_tables, spearman_with_nmi
+from unispace.study.unified.resampling import draw_runs, drawn_correlations
 
 MANIFEST = fixtures.manifest(["USPS", "frgc"], "jule", "hyperparameters")
 NMI = np.linspace(0.2, 0.8, 31)

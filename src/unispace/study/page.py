@@ -20,27 +20,27 @@ from unispace.experiment.results import (
 from unispace.experiment.scorers import scorer_title
 from unispace.experiment.table_parts import Table
 from unispace.experiment.tables import CHOICES_TABLE, METHODS_TABLE, SETTINGS_TABLE, method_summary
-from unispace.papers.pvc import tables as supplement
-from unispace.papers.unified.comparison import comparison_tables
-from unispace.papers.unified.layout_table import layout_names
-from unispace.papers.unified.paper_outputs import (
-    DATA_TABLE,
-    FigurePlan,
-    correlation_tables,
-    optimal_k_figures,
-    space_figures,
-)
-from unispace.papers.unified.summary_tables import summary_names
 from unispace.report.answer import Answer
 from unispace.report.pages import render
-from unispace.report.study_tables import (
+from unispace.study.pvc import tables as supplement
+from unispace.study.study_tables import (
     STUDY_FIGURES,
     curves_figure_name,
     methods_figure_name,
     settings_figure_name,
     study_tables,
 )
-from unispace.report.typesetting import MARKUP_SYMBOLS
+from unispace.study.typesetting import MARKUP_SYMBOLS
+from unispace.study.unified.comparison import comparison_tables
+from unispace.study.unified.layout_table import layout_names
+from unispace.study.unified.paper_outputs import (
+    DATA_TABLE,
+    FigurePlan,
+    correlation_tables,
+    optimal_k_figures,
+    space_figures,
+)
+from unispace.study.unified.summary_tables import summary_names
 
 _TOPIC_TITLES = {
     "overview": "Overview",

@@ -8,11 +8,11 @@ from matplotlib.lines import Line2D
 from unispace.experiment.config import TASKS
 from unispace.experiment.manifest import ExperimentManifest, SweepName
 from unispace.experiment.scorers import approach_named, index_named
-from unispace.papers.unified.comparison import shared_sweeps
-from unispace.papers.unified.intervals import spearman_with_nmi
-from unispace.report.figures import add_legend, panel_grid
 from unispace.report.palette import BLUE, GREY, VERMILION
 from unispace.selection.approaches import PAPER_APPROACHES
+from unispace.study.figures import add_legend, panel_grid
+from unispace.study.unified.comparison import shared_sweeps
+from unispace.study.unified.intervals import spearman_with_nmi
 
 _COLOURS = {"jule": BLUE, "depict": VERMILION}
 _MARKERS = dict(zip(TASKS, "o^", strict=True))

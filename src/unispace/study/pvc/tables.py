@@ -7,7 +7,7 @@ import pandas as pd
 from unispace.experiment.manifest import ExperimentManifest
 from unispace.experiment.table_parts import Block, Cell, Table, labelled_rows, number_cells, spread_cells
 from unispace.io.csv_files import read_own_csv
-from unispace.papers.pvc.published import TABLE_4
+from unispace.study.pvc.published import TABLE_4
 
 COMPARISON_FILE = "pvc_comparison.csv"
 ALIGNMENT_FILE = "pvc_alignment.csv"

@@ -5,8 +5,8 @@ from scipy import stats
 
 from tests.experiment import fixtures
 from unispace.experiment.summaries import correlations, summaries
-from unispace.papers.unified.comparison import comparison_tables
-from unispace.papers.unified.summary_tables import _margin, summary_tables
+from unispace.study.unified.comparison import comparison_tables
+from unispace.study.unified.summary_tables import _margin, summary_tables
 
 
 def test_the_overview_follows_from_the_scores():

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from unispace.base.arrays import Array
-from unispace.base.spill import in_memory
+from unispace.base.arrays import Array, in_memory
 from unispace.base.workers import Workers
 from unispace.embedding import diagnostics
 from unispace.embedding.affinity import neighbour_count
@@ -208,3 +207,8 @@ class SpaceBuilder:
     def _note_all(self, notes: Iterable[str]) -> None:
         for note in notes:
             self._note(note)
+
+
+def unified_space(embeddings: Sequence[Array], settings: SpaceSettings, workers: Workers) -> UnifiedSpace:
+    """The paper's unified space: fusion with equal votes, then t-SNE."""
+    return SpaceBuilder(embeddings, workers, print, settings.metric).build(settings)

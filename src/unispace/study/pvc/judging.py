@@ -9,10 +9,10 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order
-from unispace.metrics.external import acc, f_measure, nmi
-from unispace.papers.pvc.alignment_trial import Matching, Trial
-from unispace.papers.pvc.plan import WITHOUT_LOSS
+from unispace.metrics.agreement import acc, f_measure, nmi
 from unispace.runs.run import Run
+from unispace.study.pvc.alignment_trial import Matching, Trial
+from unispace.study.pvc.plan import WITHOUT_LOSS
 
 Runs = dict[tuple[str, str, int], Run]
 """By data set, method and seed."""

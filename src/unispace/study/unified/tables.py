@@ -20,7 +20,7 @@ from unispace.experiment.table_parts import (
 )
 from unispace.experiment.variants import Variant
 from unispace.metrics.indices import NO_INDEX
-from unispace.papers.unified.paper_outputs import DATA_TABLE, RowPlan, TablePlan
+from unispace.study.unified.paper_outputs import DATA_TABLE, RowPlan, TablePlan
 
 _PARTIAL = "\u2020"
 _DATA_COLUMNS = ("samples", "size", "channels", "classes")
