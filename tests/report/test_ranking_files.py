@@ -1,7 +1,5 @@
 import json
 from dataclasses import replace
-from itertools import count
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +7,8 @@ import pytest
 
 from tests.report.sweeps import IDS, TYPES, cells, having
 from unispace import InputError
-from unispace.report import result_folder
+from unispace.io.output_folder import RECORD
 from unispace.report.ranking_files import require_safe_target, write_ranking
-from unispace.report.result_folder import ResultFolder
 from unispace.report.terminal import print_ranking
 
 FIGURES = {f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")}
@@ -20,7 +17,7 @@ TEXTS |= {"methods.txt", "report.html", "summary.json"}
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != RECORD}
 
 
 def test_the_files_hold_what_the_result_holds(tmp_path):
@@ -41,63 +38,20 @@ def test_the_files_hold_what_the_result_holds(tmp_path):
     assert set(contents(tmp_path)) == TEXTS - {"embedding.csv"}
 
 
-def test_a_users_files_outlast_any_number_of_rankings(tmp_path):
-    (tmp_path / "summary.json").write_text('{"versions": {"unispace": "0.1.0"}}')
-    (tmp_path / "ranking.csv").write_text("from version 0.1")
-    mine = {"clusters.csv": b"mine", "tree.png": b"mine"}
-    for name, content in mine.items():
-        (tmp_path / name).write_bytes(content)
-    (note,) = write_ranking(tmp_path, cells(), figures=False)
-    assert "The new one is unispace-clusters.csv" in note
-    mine["methods.txt"] = b"edited"
+@pytest.mark.parametrize("has_record", [True, False])
+def test_an_edited_table_stops_the_next_ranking_and_other_edits_are_kept(tmp_path, has_record):
+    write_ranking(tmp_path, cells(), figures=False)
+    if not has_record:
+        (tmp_path / RECORD).unlink()
     (tmp_path / "methods.txt").write_bytes(b"edited")
-    assert len(write_ranking(tmp_path, cells(), figures=False)) == 2
-    assert mine.items() <= contents(tmp_path).items()
-    assert set(contents(tmp_path)) == TEXTS | {"tree.png", "unispace-clusters.csv", "unispace-methods.txt"}
-    assert contents(tmp_path)["ranking.csv"].startswith(b"rank,")
-    (tmp_path / "unispace-methods.txt").write_bytes(b"edited too")
-    with pytest.raises(InputError, match=r"unispace-methods\.txt: is not an earlier result"):
-        require_safe_target(tmp_path, cells().sweep)
-
-
-def write_version(folder, version, inputs=()):
-    """Three small files, by the steps of `write_ranking`."""
-    target = ResultFolder(folder, inputs)
-    files = {target.name_for(name): f"{name} {version}".encode() for name in ("ranking.csv", "samples.csv")}
-    checksums = {name: result_folder.content_checksum(content) for name, content in files.items()}
-    summary = {"versions": {"unispace": version}, "output_checksums": checksums}
-    target.replace(files | {target.name_for("summary.json"): json.dumps(summary).encode()}, TEXTS)
-
-
-def test_an_earlier_result_that_is_now_an_input_is_kept(tmp_path):
-    write_version(tmp_path, 1)
-    write_version(tmp_path, 2, inputs=[tmp_path / "samples.csv"])
-    assert (tmp_path / "samples.csv").read_text() == "samples.csv 1"
-
-
-@pytest.mark.parametrize("has_earlier_result", [False, True])
-@pytest.mark.parametrize("renames_done", range(4))
-def test_a_signal_between_the_renames_leaves_a_folder_that_is_accepted(
-    tmp_path, monkeypatch, has_earlier_result, renames_done
-):
-    if has_earlier_result:
-        write_version(tmp_path, 1)
-    rename = Path.replace
-    for version in (2, 3):
-        calls = count()
-
-        def interrupted(scratch, target, calls=calls):
-            if next(calls) == renames_done:
-                raise KeyboardInterrupt
-            return rename(scratch, target)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Path, "replace", interrupted)
-            with pytest.raises(KeyboardInterrupt):
-                write_version(tmp_path, version)
-    write_version(tmp_path, 4)
-    assert set(contents(tmp_path)) == {"ranking.csv", "samples.csv", "summary.json"}
-    assert (tmp_path / "samples.csv").read_text() == "samples.csv 4"
+    (note,) = write_ranking(tmp_path, cells(), figures=False)
+    assert "The new one is unispace-methods.txt" in note
+    assert contents(tmp_path)["methods.txt"] == b"edited"
+    assert "unispace-methods.txt" in json.loads(contents(tmp_path)["summary.json"])["output_checksums"]
+    for name in ("summary.json", "embedding.csv", "ranking.csv"):
+        (tmp_path / name).write_bytes(contents(tmp_path)[name] + b" ")
+        with pytest.raises(InputError, match=f"{name}: is not known to be an unchanged result"):
+            require_safe_target(tmp_path, cells().sweep)
 
 
 def test_the_terminal_says_how_it_read_how_many_clusters_and_what_is_labelled(tmp_path, capsys):

@@ -15,9 +15,9 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning, first_few
 from unispace.io.files import atomic_path
 from unispace.io.formats.hdf5 import open_for_reading
+from unispace.io.output_folder import require_writable
 from unispace.report.colourings import by_run
 from unispace.report.methods_text import methods_text
-from unispace.report.result_folder import require_writable
 from unispace.report.sample_tables import best_run, cluster_table, consensus_run
 from unispace.report.wording import counted
 from unispace.selection.result import Ranking

@@ -1,5 +1,6 @@
 """The files that `unispace rank` writes (docs/results.md)."""
 
+import hashlib
 import json
 import platform
 from importlib.metadata import version
@@ -9,13 +10,13 @@ from typing import Any
 from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
+from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
 from unispace.report.answer import n_labelled, plain_answer
 from unispace.report.cluster_tree import cluster_tree
 from unispace.report.colourings import main_colourings
 from unispace.report.explanation import why_it_won
 from unispace.report.methods_text import methods_text
 from unispace.report.ranking_page import ranking_page
-from unispace.report.result_folder import CHECKSUMS, FIXED_NAMES, SUMMARY, ResultFolder, content_checksum
 from unispace.report.sample_tables import cluster_table, embedding_table, ranked_rows, ranked_runs, sample_table
 from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.runs.run import Status
@@ -24,15 +25,13 @@ from unispace.selection.result import Ranking
 
 FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
-_NAMES = (*FIXED_NAMES, "samples.csv", "clusters.csv", "methods.txt", *_FIGURES)
+_FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
 
 def require_safe_target(folder: Path, sweep: Sweep) -> None:
     """Refuse, before the work, a folder that cannot be written or in which a user's file would be lost."""
-    target = ResultFolder(folder, sweep.files)
-    for name in _NAMES:
-        target.name_for(name)
+    OutputFolder(folder, sweep.files, _FIXED_NAMES)
 
 
 def write_ranking(folder: Path, ranked: Ranking, figures: bool = True) -> list[str]:
@@ -40,26 +39,15 @@ def write_ranking(folder: Path, ranked: Ranking, figures: bool = True) -> list[s
 
     Returns a note for each file that took another name, because the user has a file of that name.
     """
-    contents = {name: _encoded(text) for name, text in _texts(ranked).items()}
+    contents = {name: encoded(text) for name, text in _texts(ranked).items()}
     if figures:
         contents |= _figures(ranked)
-    target = ResultFolder(folder, ranked.sweep.files)
-    names = {name: target.name_for(name) for name in contents}
-    contents = {names[name]: content for name, content in contents.items()}
-    summary = _summary(ranked) | {CHECKSUMS: {name: content_checksum(content) for name, content in contents.items()}}
-    summary_text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-    contents[target.name_for(SUMMARY)] = _encoded(f"{summary_text}\n")
-    target.replace(contents, _NAMES)
-    return [
-        f"{folder / name} is your own file, or you changed it, so it was kept. The new one is {used}."
-        for name, used in names.items()
-        if used != name
-    ]
-
-
-def _encoded(text: str) -> bytes:
-    """Bytes of a file name that are not UTF-8 appear as escapes."""
-    return text.encode("utf-8", "backslashreplace")
+    target = OutputFolder(folder, ranked.sweep.files, _FIXED_NAMES)
+    checksums = {
+        target.name_for(name): f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()
+    }
+    summary = json.dumps(_summary(ranked) | {CHECKSUMS: checksums}, indent=2, ensure_ascii=False, allow_nan=False)
+    return kept_notes(target.write({**contents, SUMMARY: f"{summary}\n"}, remove=["embedding.csv", *_FIGURES]))
 
 
 def _texts(ranked: Ranking) -> dict[str, str]:
