@@ -63,6 +63,8 @@ class Dataset(Checked):
     """True labels, as FILE[:KEY], or `subfolders` for a folder of images."""
     batch: str | None = None
     """Each sample's batch, given as `labels` is. Structure that only follows the batch then earns nothing."""
+    known: str | None = None
+    """Labels of a few samples, as FILE[:KEY]. They help to choose the run and name its clusters, and train nothing."""
     ids: str | None = None
     """The column of `path` that names the samples, where it cannot be told."""
     coordinates: str | None = None
