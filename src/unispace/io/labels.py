@@ -134,12 +134,27 @@ def classes_of(column: Rows) -> Rows:
     return replace(distinct.numbered(texts, UNLABELLED), notes=notes)
 
 
-def truth_of(column: Rows) -> Rows:
+def named_classes(column: Rows) -> Rows:
+    """As `classes_of` for labels that were typed in: only an empty cell is a gap, and any text is a name."""
+    distinct = _Distinct(column)
+    classes = distinct.numbered([text or None for text in distinct.texts], UNLABELLED)
+    notes = [
+        f"{column.source}: {name!r} is taken as the name of a class. Leave a label empty where it is unknown."
+        for name in sorted(_NOT_AVAILABLE.intersection(filter(None, distinct.texts)))
+    ]
+    cells = {cell for cell in column.values.tolist() if isinstance(cell, str)}
+    if padded := sorted(cell for cell in cells if _tidy(cell) and cell != _tidy(cell) and _tidy(cell) in cells):
+        notes.append(f"{column.source}: the spaces around {first_few(padded)} are dropped.")
+    return replace(classes, notes=(*column.notes, *notes))
+
+
+def truth_of(column: Rows, is_partial: bool = False) -> Rows:
     """As `classes_of`, and -1 is a gap too, unless it is a class as in -1 and 1, or -2, -1 and 0."""
     classes = classes_of(column)
     assert classes.names is not None
     names = [str(name) for name in classes.names]
-    if [name for name in names if name.startswith("-")] != [str(NOISE)] or len(names) <= 2:
+    is_class = names == ["-1", "1"] if is_partial else len(names) <= 2
+    if [name for name in names if name.startswith("-")] != [str(NOISE)] or is_class:
         return classes
     gap = names.index(str(NOISE))
     is_gap = classes.values == gap

@@ -28,6 +28,22 @@ _CLUSTER_WORDS = frozenset(
 )
 _LABEL_WORDS = frozenset(["label", "labels", "id", "ids"])
 _TRUTH_WORDS = frozenset(["true", "truth", "gt"])
+_ANNOTATION_WORDS = _TRUTH_WORDS | {
+    *(
+        "groundtruth",
+        "gold",
+        "known",
+        "class",
+        "classes",
+        "target",
+        "targets",
+        "type",
+        "types",
+        "celltype",
+        "celltypes",
+    ),
+    *("batch", "batches", "meta", "metadata", "obs", "annotation", "annotations", "samples", "split", "fold", "folds"),
+}
 _REDUCTION_METHODS = ("pca", "umap", "tsne", "sne", "scvi", "harmony", "lsi")
 _REDUCTION_WORDS = frozenset(
     ["pc", "ic", "z", "dim", "emb", "embedding", "latent", "component", "factor", *_REDUCTION_METHODS]
@@ -86,6 +102,11 @@ def can_name_feature(name: str) -> bool:
 def is_truth_name(name: str) -> bool:
     """Such as `truth`, `y_true`, `class` or `target`."""
     return plain_name(name) in ("class", "target") or bool(_TRUTH_WORDS.intersection(words(name)))
+
+
+def describes_samples(name: str) -> bool:
+    """Whether a file's name, such as `y_true`, `cell_types` or `labels`, suggests what is known of the samples."""
+    return plain_name(name) in (*NEUTRAL_NAMES, "y", "to_label") or bool(_ANNOTATION_WORDS.intersection(words(name)))
 
 
 def is_reduction_name(name: str) -> bool:

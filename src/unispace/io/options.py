@@ -31,6 +31,8 @@ class ReadOptions:
     """Those of them that are known to be the truth or the batch in the runs' own files, and so are not ranked."""
     features: tuple[str, ...] = ()
     """The columns that a model was trained on. A table that has them all gives just these, whatever they hold."""
+    is_partial: bool = False
+    """The file lists some of the samples and was filled in by hand, so its ids may repeat and its rows end early."""
     code_pages: tuple[str, ...] = CODE_PAGES
     """What a text file that is not Unicode may be, where `encoding` does not say."""
 

@@ -18,7 +18,7 @@ from unispace.io.read_as import Reading
 from unispace.io.roles import Roles, Wanted, assign_roles
 from unispace.io.roles.partition import partition_candidates
 from unispace.io.roles.series import has_axes
-from unispace.io.values import Rows, as_column, as_embedding, as_text
+from unispace.io.values import Rows, as_column, as_embedding, as_text, id_texts
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,8 @@ class Table:
         possible_ids = [] if self.options.ids else roles.possible_ids
         numbers = {column.name: column.values().astype(str) for column in possible_ids}
         rows = replace(rows, reading=reading, possible_ids=numbers)
+        if self.options.is_partial and roles.ids is not None:
+            return replace(rows, ids=id_texts(roles.ids.as_ids().tolist()))
         return rows.with_ids(None if roles.ids is None else roles.ids.as_ids())
 
 

@@ -49,6 +49,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def encoding_advice(self) -> str:
+        """For a message on ids that do not match."""
+        guess = " and ".join(self.reading.encodings)
+        return guess and f" {self.source} is not UTF-8 and was read as {guess}. If that is wrong, give --encoding."
+
     def with_ids(self, ids: Any) -> Self:
         return self if ids is None else replace(self, ids=as_ids(ids, self.source, len(self)))
 
@@ -145,18 +151,20 @@ def as_column(given: Any, source: str) -> Rows:
 
 def as_ids(given: Any, source: str, n_rows: int) -> Array:
     """One unique text for each of `n_rows` rows."""
-    values = to_array(given, source).ravel().tolist()
-    texts = [(value if isinstance(value, str) else as_text(value)).strip() for value in values]
-    ids = np.array(texts, dtype=object)
+    ids = id_texts(to_array(given, source).ravel().tolist())
     if len(ids) != n_rows:
         raise InputError(f"{source}: has {n_rows:,} rows but {len(ids):,} ids")
-    if len(set(texts)) < n_rows:
+    if len(set(ids.tolist())) < n_rows:
         repeated = pd.unique(ids[pd.Index(ids).duplicated()])
         raise InputError(
             f"{source}: sample ids must be unique, but these repeat: {first_few(repeated)}. "
             "Correct them, or name another column with --ids; `--ids none` matches rows by position."
         )
     return ids
+
+
+def id_texts(values: list[Any]) -> Array:
+    return np.array([(value if isinstance(value, str) else as_text(value)).strip() for value in values], dtype=object)
 
 
 def as_text(value: object) -> str:

@@ -40,6 +40,16 @@ class AnnotationReader:
     def batch(self, given: Any) -> Rows:
         return given if isinstance(given, Rows) else classes_of(self._column(given, "the batch", BATCH_NAMES))
 
+    def known(self, given: Any) -> Any:
+        """What `read_known` takes: an entry of AnnData is read here, and a file is left to it."""
+        if not is_path(given):
+            return given
+        path = split_key(given)[0]
+        if is_data_file(path):
+            self.files.append(path)
+            return given
+        return self._column(given, "the known labels")
+
     def raw(self, given: Any) -> Rows:
         if not is_path(given):
             return as_embedding(given, "the raw data", flatten=True)

@@ -1,14 +1,17 @@
 """Truth, batch, covariates and raw data follow the samples. They never decide which are ranked, or in what order."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
 from unispace.io.labels import own_values
+from unispace.io.options import ReadOptions
 from unispace.io.values import Rows
 from unispace.runs.alignment import ABSENT, look_up
+from unispace.runs.known import read_known
 from unispace.runs.run import embedding_fault
 
 
@@ -27,6 +30,11 @@ class Followers:
         if (values == UNLABELLED).all():
             raise InputError(f"{truth.source}: has no label for any of the samples")
         return _without_unused_names(truth, values)
+
+    def known(self, given: Any, options: ReadOptions) -> Rows:
+        known = read_known(given, self.rows, options, self.reordered)
+        self.notes += known.notes
+        return known
 
     def batch(self, batch: Rows) -> Rows:
         values = batch.values[self._positions(batch)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from unispace.base.errors import InputError
+from unispace.base.errors import InputError, first_few
 from unispace.base.limits import require_run_count
 from unispace.base.workers import Progress, no_progress
 from unispace.io.files import is_broken_link, real_path
@@ -19,6 +19,7 @@ from unispace.io.formats.anndata_files import AnnDataFile, from_object, is_annda
 from unispace.io.formats.contract import reading
 from unispace.io.formats.named_arrays import NamedArrays
 from unispace.io.labels import as_labels
+from unispace.io.names import NEUTRAL_NAMES, describes_samples, is_partition_name, plain_name
 from unispace.io.options import NO_IDS, NO_OPTIONS, ReadOptions
 from unispace.io.read_as import Reading
 from unispace.io.table import table_of
@@ -29,8 +30,10 @@ from unispace.runs.sources.authors import add_authors_runs, find_runs
 from unispace.runs.sources.entries import (
     NotARun,
     is_run_folder,
+    lone_labels_file,
     open_candidate,
     read_labels,
+    read_lone_partition,
     read_run_file,
     read_run_folder,
 )
@@ -86,9 +89,10 @@ class SweepLoader:
         batch: Any = None,
         covariates: Any = None,
         groups: Mapping[Any, Any] | None = None,
+        known: Any = None,
     ) -> Sweep:
         """Read the runs, then what the user knows of their samples, and put all rows in one order."""
-        classes = [split_key(given) for given in (truth, batch) if is_path(given)]
+        classes = [split_key(given) for given in (truth, batch, known) if is_path(given)]
         for path, key in classes:
             self._opener.reserve_classes(path, key)
         for path, key in [*classes, *references_in(raw), *references_in(covariates)]:
@@ -102,6 +106,8 @@ class SweepLoader:
             None if raw is None else reader.raw(raw),
             None if batch is None else reader.batch(batch),
             None if covariates is None else reader.covariates(covariates),
+            reader.known(known),
+            self._opener.options,
         )
         self._collector.readings.require_followed(self._opener.options)
         return replace(sweep, files=[*sweep.files, *reader.files])
@@ -133,7 +139,8 @@ class SweepLoader:
         for name, parts in runs.items():
             if not isinstance(parts, tuple | list) or len(parts) != 2 or parts[1] is None:
                 raise InputError(f"run {name!r}: expected the pair (embedding, labels). {HOW_TO_CLUSTER}")
-            embedding = self._embedding_in_memory(parts[0], f"the embedding of run {name!r}")
+            source = f"the embedding of run {name!r}"
+            embedding = None if parts[0] is None else self._embedding_in_memory(parts[0], source)
             read = partial(self._labels_in_memory, parts[1], f"the labels of run {name!r}", embedding)
             self._collector.add(str(name), embedding, read_labels(read, embedding))
 
@@ -146,7 +153,7 @@ class SweepLoader:
         is_plain = len(rows.reading.coordinates) == given.shape[1] and not options.coordinates
         return replace(rows, reading=Reading()) if is_plain else rows
 
-    def _labels_in_memory(self, given: Any, source: str, embedding: Rows) -> Rows:
+    def _labels_in_memory(self, given: Any, source: str, embedding: Rows | None) -> Rows:
         options = self._opener.options
         if (
             isinstance(given, pd.DataFrame)
@@ -156,7 +163,7 @@ class SweepLoader:
             return table_of(given, source, options).labels(partner=embedding)
         if (
             isinstance(given, pd.Series)
-            and embedding.ids is None
+            and (embedding is None or embedding.ids is None)
             and (options.ids == NO_IDS or not given.index.is_unique)
         ):
             given = given.to_numpy()
@@ -165,6 +172,8 @@ class SweepLoader:
     def _add_paths(self, paths: list[Path]) -> None:
         self._collector.reads_files = True
         entries = [entry for path in paths for entry in self._entries_at(path, is_alone=len(paths) == 1)]
+        named = {real_path(entry.path) for entry in entries if entry.was_named}
+        entries = [entry for entry in entries if entry.was_named or real_path(entry.path) not in named]
         stored = [entry.path for entry in entries if is_in_store(entry.path) and self._is_stored_run(entry.path)]
         if stored:
             add_stored_runs(self._collector, stored)
@@ -173,6 +182,7 @@ class SweepLoader:
         entries.sort(key=lambda entry: real_path(entry.path) in self._other_files)
         # Entries of one name in different folders are told apart by their folder.
         folders = Counter(name for name, _ in {(_entry_name(path), path.parent) for path, _ in entries})
+        without_embedding: list[tuple[_Entry, str, NotARun]] = []
         for done, entry in enumerate(entries, start=1):
             name = _entry_name(entry.path)
             if folders[name] > 1:
@@ -180,10 +190,49 @@ class SweepLoader:
             try:
                 self._add_entry(entry, name)
             except NotARun as error:
-                if entry.was_named:
-                    raise InputError(f"{error}. {_WHAT_A_RUN_IS} {HOW_TO_CLUSTER}") from error
-                self._passed_over.append(f"Passed over {error}.")
+                without_embedding.append((entry, name, error))
             self._progress("Reading runs", done, len(entries))
+        self._add_lone_partitions(without_embedding)
+
+    def _add_lone_partitions(self, entries: list[tuple[_Entry, str, NotARun]]) -> None:
+        """Of the entries that are no whole runs, those that hold labels alone and do not describe the samples."""
+        found = []
+        for entry, name, error in entries:
+            labels, file = self._lone_partition(entry)
+            if labels is None and entry.was_named:
+                raise InputError(f"{error}. {_WHAT_A_RUN_IS} {HOW_TO_CLUSTER}") from error
+            if labels is None:
+                self._passed_over.append(f"Passed over {error}.")
+            elif entry.was_named or not _may_be_classes(entry.path, labels):
+                self._collector.add(name, None, labels)
+                self._collector.files.append(file)
+                found += [] if entry.was_named else [name]
+            else:
+                self._passed_over.append(
+                    f"Passed over {entry.path}: its labels may be the true ones. To rank it, name it as a run."
+                )
+        if found:
+            self._collector.notes.append(
+                f"Ranked as partitions with no embedding: {first_few(found, 10)}. "
+                "If one holds the true labels, give it as --truth."
+            )
+
+    def _lone_partition(self, entry: _Entry) -> tuple[Rows | None, Path]:
+        path = entry.path
+        if is_broken_link(path) or (path.name.startswith((".", "~$")) and not entry.was_named):
+            return None, path
+        file = lone_labels_file(path, self._opener) if path.is_dir() else path
+        if file is None or (real_path(file) in self._other_files and not entry.was_named):
+            return None, path
+        samples = self._collector.samples or None
+        if path.is_dir():
+            return self._opener.open(file).labels(partner=samples), file
+        try:
+            return read_lone_partition(open_candidate(file, self._opener), samples), file
+        except InputError as error:
+            if isinstance(error, NotARun) or (not entry.was_named and describes_samples(_entry_name(path))):
+                return None, path
+            raise
 
     def _is_stored_run(self, path: Path) -> bool:
         if not path.is_file():
@@ -279,6 +328,15 @@ class SweepLoader:
         if not self._collector.runs:
             raise InputError("\n".join(["found no runs.", *notes, _WHAT_A_RUN_IS, HOW_TO_CLUSTER]))
         self._collector.notes += notes
+
+
+def _may_be_classes(path: Path, labels: Rows) -> bool:
+    """By the name of their file, or as words under a heading such as `label`. Clusters are mostly numbers."""
+    assert labels.names is not None
+    are_words = not all(any(map(str.isdigit, str(name))) for name in labels.names)
+    column = labels.reading.column
+    is_vouched_for = is_partition_name(column) and plain_name(column) not in NEUTRAL_NAMES
+    return describes_samples(_entry_name(path)) or (are_words and not is_vouched_for)
 
 
 def _entry_name(path: Path) -> str:

@@ -58,6 +58,11 @@ class Run:
         return self.status in (Status.DIVERGED, Status.EXCLUDED)
 
     @property
+    def has_embedding(self) -> bool:
+        """A partition may come without one. Its `embedding` is then shaped (n_samples, 0)."""
+        return self.embedding.shape[1] > 0
+
+    @property
     def origin(self) -> str:
         """What a message calls it."""
         return self.source or f"run {self.name!r}"
@@ -76,7 +81,8 @@ class Run:
         if self.status is not Status.OK:
             return self
         with in_memory(self.embedding):
-            status, reason = embedding_fault(self.embedding) or self._partition_fault() or (Status.OK, "")
+            fault = embedding_fault(self.embedding) if self.has_embedding else None
+        status, reason = fault or self._partition_fault() or (Status.OK, "")
         return replace(self, status=status, reason=reason)
 
     def _partition_fault(self) -> tuple[Status, str] | None:

@@ -13,9 +13,10 @@ import pandas as pd
 from unispace.base.arrays import NOISE, Array, in_memory, is_spilled, rows_of, spilled
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import require_run_count
-from unispace.io.labels import own_values
+from unispace.io.labels import as_labels, own_values
+from unispace.io.options import NO_OPTIONS, ReadOptions
 from unispace.io.values import Rows
-from unispace.runs.alignment import OverlookedIds, align
+from unispace.runs.alignment import OverlookedIds, align, look_up
 from unispace.runs.following import Followers
 from unispace.runs.names import natural_key, settings_in_names
 from unispace.runs.readings import Readings
@@ -38,6 +39,15 @@ class Sweep:
     """Each sample's batch, numbered 0, 1, ..."""
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Columns to colour the samples by, with the user's own values. No score looks at them."""
+    known: Array | None = None
+    """The classes that the user gave to help the choice, numbered 0, 1, ..., and UNLABELLED elsewhere."""
+    known_names: Array | None = None
+    """The user's name for each of those classes."""
+
+    @property
+    def samples(self) -> Rows:
+        """What other inputs are matched with."""
+        return Rows(np.empty((self.n_samples, 0)), "the runs", self.ids)
 
     @property
     def usable(self) -> list[Run]:
@@ -46,6 +56,16 @@ class Sweep:
     @property
     def n_samples(self) -> int:
         return max((len(run.labels) for run in self.runs), default=0)
+
+
+def aligned_run(labels: Any, sweep: Sweep, name: str = "labels") -> Run:
+    """One more partition of a sweep's samples, as a checked run without an embedding. A Series is matched by id."""
+    if isinstance(labels, pd.Series) and sweep.ids is None:
+        labels = labels.to_numpy()
+    partition = as_labels(labels, "the labels")
+    values = partition.values[look_up(sweep.samples, partition)]
+    run = Run(name, np.empty((len(values), 0), np.float32), values, cluster_names=partition.names)
+    return _select(run, slice(None)).checked()
 
 
 class SweepCollector:
@@ -72,13 +92,15 @@ class SweepCollector:
     def add(
         self,
         name: str,
-        embedding: Rows,
+        embedding: Rows | None,
         labels: Rows,
         hyperparameters: dict[str, Any] | None = None,
         group: str | None = None,
     ) -> None:
         """Add a run, with its labels put in the order of its embedding."""
         require_run_count(len(self.runs) + 1, "the sweep")
+        if embedding is None:
+            embedding = Rows(np.empty((len(labels), 0), np.float32), labels.source, labels.ids)
         self._overlooked_ids.check(embedding, labels)
         alignment = align([embedding, labels], self._common_samples, follow_first=True)
         self._dropped |= alignment.dropped
@@ -124,8 +146,13 @@ class SweepCollector:
         raw: Rows | None = None,
         batch: Rows | None = None,
         covariates: Mapping[str, Rows] | None = None,
+        known: Any = None,
+        options: ReadOptions = NO_OPTIONS,
     ) -> Sweep:
-        """The sweep. Truth, raw data, batch and covariates follow the runs, and never decide what is ranked."""
+        """The sweep. Truth, raw data, batch and covariates follow the runs, and never decide what is ranked.
+
+        `known` is anything that `read_known` takes, and `options` are for its file.
+        """
         runs = _sorted_with_settings(self.runs)
         tables = {run.name: Rows(run.embedding, run.origin, run.ids) for run in runs if not run.is_empty}
         if not tables:
@@ -148,6 +175,9 @@ class SweepCollector:
         truth = None if truth is None else followers.truth(truth)
         batch = None if batch is None else followers.batch(batch)
         raw_values = None if raw is None else followers.raw(raw)
+        known = None if known is None else followers.known(known, options)
+        if known is not None:
+            self.readings.add_other("Known labels", known.reading)
         colours = {name: followers.covariate(rows) for name, rows in (covariates or {}).items()}
         return Sweep(
             [run.checked() for run in runs],
@@ -159,6 +189,8 @@ class SweepCollector:
             read_as=self.readings.lines(),
             batch=None if batch is None else batch.values,
             covariates=_covariate_table({"truth": truth, "batch": batch}, colours),
+            known=None if known is None else known.values,
+            known_names=None if known is None else known.names,
         )
 
     def _require_labels_to_vary(self, runs: list[Run]) -> None:

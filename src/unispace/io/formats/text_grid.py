@@ -51,11 +51,14 @@ class TextGrid:
     def __init__(self, path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = False) -> None:
         self._path = path
         self._content, self.encoding = read_text(path, options, start_only)
+        self._has_short_rows = False
         if declared := _DECLARED_DELIMITER.match(self._content):
             self._content = self._content[declared.end() :]
             self.delimiter = declared[1].decode()
         else:
             self.delimiter = next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
+        if options.is_partial and self._find_form():
+            return
         self.head = self._first_lines(self.delimiter)
         if not self.head:
             raise InputError(f"{path}: is empty")
@@ -64,6 +67,17 @@ class TextGrid:
         self.width = max(_filled_width(line) for line in self.head if len(line.cells) == self._n_fields)
         while len(self.head) > 1 and self._starts_with_title():
             del self.head[0]
+
+    def _find_form(self) -> bool:
+        """Look for the header of to_label.csv, below which rows may end early."""
+        for delimiter in ",;\t":
+            lines = self._first_lines(delimiter)
+            for place, line in enumerate(lines):
+                if {"id", "label"} <= set(map(plain_name, line.cells)):
+                    self.delimiter, self.head, self._has_short_rows = delimiter, lines[place:], True
+                    self._n_fields = self.width = _filled_width(line)
+                    return True
+        return False
 
     @property
     def header(self) -> list[str]:
@@ -95,7 +109,8 @@ class TextGrid:
             lines = (line for line in lines if not line.is_blank)
         for count, line in enumerate(islice(lines, skip, None)):
             require_sample_count(count + 1, str(self._path))
-            if not line.is_blank and not _filled_width(line) <= self.width <= len(line.cells):
+            is_short = len(line.cells) < self.width and not self._has_short_rows
+            if not line.is_blank and (is_short or _filled_width(line) > self.width):
                 raise InputError(
                     f"{self._path}: line {line.number} has {len(line.cells)} fields where the others have "
                     f"{self.width}. Is the file truncated, or does it end in a footer?"

@@ -22,6 +22,8 @@ def choose_ids(
     free = [column for column in free if column.kind not in (Kind.VECTOR, Kind.OTHER) and column.name != options.labels]
     meant = [column for column in free if _is_meant_as_ids(column, table, of_labels)]
     named = next((column for column in free if column.name == options.ids), None)
+    if options.is_partial and named is None:
+        named = next((column for column in free if plain_name(column.name) == "id"), None)
     if named is not None or options.ids == NO_IDS:
         return named, set(meant)
 
@@ -35,6 +37,9 @@ def choose_ids(
 
     # Taking flawed ids has their repeats reported. Passing them over would match the rows by position.
     flawed = [column for column in meant if _is_nearly_unique(column) and not column.is_unique]
+    if options.is_partial and partner_ids is not None:
+        known = set(partner_ids.tolist())
+        flawed += [column for column in meant if known.issuperset(map(as_text, column.as_ids().tolist()))]
     if flawed and all(map(_numbers_rows, candidates)):
         candidates = flawed
     return next(iter(candidates), None), set(meant)

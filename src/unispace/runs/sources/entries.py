@@ -9,9 +9,10 @@ import numpy as np
 
 from unispace.base.arrays import NOISE
 from unispace.base.errors import InputError, first_few
+from unispace.io.files import visible_files
 from unispace.io.formats import PICKLE_SUFFIXES, is_text, split_suffix
 from unispace.io.formats.contract import DataFile, pickle_error, reading
-from unispace.io.names import EMBEDDING_NAMES, LABEL_NAMES, PREDICTION_NAMES, plain_name
+from unispace.io.names import EMBEDDING_NAMES, LABEL_NAMES, PREDICTION_NAMES, is_placeholder, plain_name
 from unispace.io.roles.partition import same_partition
 from unispace.io.values import HOW_TO_CLUSTER, Rows
 from unispace.runs.opening import FileOpener
@@ -31,18 +32,19 @@ def read_parts(embedding_file: DataFile, labels_file: DataFile) -> tuple[Rows, R
     return embedding, labels
 
 
-def read_labels(read: Callable[[], Rows], embedding: Rows) -> Rows:
+def read_labels(read: Callable[[], Rows], embedding: Rows | None) -> Rows:
     """A run that diverged is only listed, so it needs no sound labels."""
     try:
         return read()
     except InputError:
-        if np.isfinite(embedding.values).all():
+        if embedding is None or np.isfinite(embedding.values).all():
             raise
         return Rows(np.full(len(embedding), NOISE), embedding.source, embedding.ids)
 
 
 def is_run_folder(folder: Path) -> bool:
-    return bool(_part(folder, EMBEDDING_NAMES) and _part(folder, LABEL_NAMES))
+    labels = _part(folder, LABEL_NAMES)
+    return bool(labels and (_part(folder, EMBEDDING_NAMES) or [labels] == visible_files(folder)))
 
 
 def _part(folder: Path, known: Sequence[str]) -> Path | None:
@@ -83,10 +85,6 @@ def read_run_folder(folder: Path, opener: FileOpener) -> tuple[Rows, Rows, list[
         raise NotARun(f"{folder}: holds earlier results")
     labels_path, rival = _labels_part(folder, opener)
     if embedding_path is None:
-        if labels_path:
-            raise InputError(
-                f"{folder}: has {labels_path.name} but no embedding file. Runs can share one in a manifest."
-            )
         raise NotARun(f"{folder}: has no embedding and labels files")
     file = opener.open(embedding_path)
     if labels_path is not None:
@@ -111,6 +109,31 @@ def open_candidate(path: Path, opener: FileOpener) -> DataFile:
         if is_text(path) and suffix.startswith(".txt"):  # most likely a log
             raise NotARun(str(error)) from error
         raise
+
+
+def lone_labels_file(folder: Path, opener: FileOpener) -> Path | None:
+    """Of a run's folder that has no embedding."""
+    return None if _part(folder, EMBEDDING_NAMES) else _labels_part(folder, opener)[0]
+
+
+def read_lone_partition(file: DataFile, samples: Rows | None) -> Rows | None:
+    """The partition of a file that holds nothing else but ids. None for any other file."""
+    if file.has_embedding or len(file.names) > 2:
+        return None
+    if file.has_labels:
+        labels = file.labels(partner=samples)
+        return None if labels.reading.ignored else labels
+    # Without a name to vouch for them, the values must look like clusters of these samples.
+    try:
+        labels = file.labels(partner=samples)
+    except InputError:
+        return None
+    assert labels.names is not None
+    is_unnamed = is_placeholder(labels.reading.column) or labels.reading.column in ("array", "arr_0", "0", "x", "V1")
+    fits = samples is None or len(labels) == len(samples)
+    return (
+        labels if is_unnamed and fits and not labels.reading.ignored and len(labels.names) <= len(labels) / 2 else None
+    )
 
 
 def read_run_file(file: DataFile, path: Path) -> tuple[Rows, Rows]:

@@ -42,7 +42,7 @@ def find_manifest(path: Path, options: ReadOptions = NO_OPTIONS) -> Path | None:
 def listed_files(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Path]:
     """The files that a manifest names."""
     rows = _read_rows(path, options).values()
-    return [_locate(row[column], path)[0] for row in rows for column in ("embedding", "labels")]
+    return [_locate(row[column], path)[0] for row in rows for column in ("embedding", "labels") if row[column]]
 
 
 def add_manifest(collector: SweepCollector, path: Path, opener: FileOpener) -> None:
@@ -66,11 +66,11 @@ def add_manifest(collector: SweepCollector, path: Path, opener: FileOpener) -> N
 
     for line, row in rows.items():
         try:
-            if empty := [name for name in _REQUIRED if not row[name]]:
+            if empty := [name for name in ("run", "labels") if not row[name]]:
                 raise InputError(f"`{empty[0]}` is empty")
-            embedding = embedding_at(row["embedding"])
+            embedding = embedding_at(row["embedding"]) if row["embedding"] else None
             file, key = _locate(row["labels"], path)
-            labels = read_labels(partial(opened(file).labels, key, embedding), embedding)
+            labels = read_labels(partial(opened(file).labels, key, embedding or collector.samples or None), embedding)
             settings = {name: _setting(cell) for name, cell in row.items() if cell and name not in _NOT_SETTINGS}
             collector.add(row["run"], embedding, labels, settings, row.get("group") or None)
         except InputError as error:

@@ -1,0 +1,141 @@
+"""Labels that the user knows for some of the samples."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.errors import InputError, first_few
+from unispace.io.csv_files import unguarded
+from unispace.io.formats import is_path, open_file, split_key
+from unispace.io.labels import named_classes, truth_of
+from unispace.io.names import TRUTH_NAMES, plain_name
+from unispace.io.options import NO_OPTIONS, ReadOptions
+from unispace.io.text_numbers import counts_up
+from unispace.io.values import Rows, as_column, id_texts
+
+_NOWHERE = -1
+
+
+def read_known(given: Any, samples: Rows, options: ReadOptions = NO_OPTIONS, needs_ids: bool = False) -> Rows:
+    """The known classes of `samples`, numbered from 0 with UNLABELLED elsewhere, with their `names` and `notes`.
+
+    `given` is FILE[:COLUMN], `{id: class}`, an array, a Series, or a column that was read already.
+    Where the samples have no ids, their ids are the row numbers from 0. `needs_ids` forbids matching by position.
+    """
+    listed = _with_one_spelling(_listed_classes(given, samples, options))
+    rows, notes = _sample_rows(listed, samples, needs_ids)
+    values = np.full(len(samples), UNLABELLED, dtype=np.int64)
+    is_used = (listed.values != UNLABELLED) & (rows != _NOWHERE)
+    values[rows[is_used]] = listed.values[is_used]
+    assert listed.names is not None
+    if (disputed := rows[is_used][values[rows[is_used]] != listed.values[is_used]]).size:
+        entries = np.flatnonzero(is_used & (rows == disputed[0]))
+        assert listed.ids is not None
+        raise InputError(
+            f"{listed.source}: gives {listed.ids[entries[0]]!r} the classes "
+            f"{first_few(dict.fromkeys(listed.names[listed.values[entries]]))}{_places(listed, entries)}. Keep one."
+        )
+    if not is_used.any():
+        notes.append(f"{listed.source}: has no label filled in, so no known labels are used.")
+    is_known = values != UNLABELLED
+    used, values[is_known] = np.unique(values[is_known], return_inverse=True)
+    return replace(
+        listed, values=values, ids=samples.ids, names=listed.names[used], line_of=None, notes=(*listed.notes, *notes)
+    )
+
+
+def _listed_classes(given: Any, samples: Rows, options: ReadOptions) -> Rows:
+    """One class for each entry of `given`, whose ids may repeat."""
+    source = "the known labels"
+    if isinstance(given, Mapping):
+        cells = np.fromiter(given.values(), dtype=object, count=len(given))
+        return named_classes(Rows(cells, source, id_texts(list(given))))
+    if is_path(given):
+        path, key = split_key(given)
+        file = open_file(path, replace(options.for_other_files, is_partial=True))
+        column = file.column(key, samples, ("known", *TRUTH_NAMES))
+        if [plain_name(name) for name in (*column.reading.ids, column.reading.column)] == ["id", "label"]:
+            return replace(named_classes(column), line_of=column.line_of)
+    elif isinstance(given, Rows):
+        column = given
+    elif hasattr(given, "columns") and {"id", "label"} <= set(given.columns):
+        return named_classes(Rows(given["label"].to_numpy(object), source, id_texts(given["id"].tolist())))
+    elif hasattr(given, "iloc"):
+        column = replace(as_column(given.to_numpy(), source), ids=id_texts(given.index.to_flat_index().tolist()))
+    else:
+        column = as_column(given, source)
+    return replace(truth_of(column, is_partial=True), line_of=column.line_of)
+
+
+def _with_one_spelling(classes: Rows) -> Rows:
+    """Names that differ only in case become one class, under the commonest spelling."""
+    assert classes.names is not None
+    counts = Counter(classes.values.tolist())
+    spellings: dict[str, list[int]] = defaultdict(list)
+    for number, name in enumerate(classes.names):
+        spellings[str(name).casefold()].append(number)
+    values = classes.values.copy()
+    notes = list(classes.notes)
+    for numbers in spellings.values():
+        if len(numbers) > 1:
+            usual = max(numbers, key=counts.__getitem__)
+            values[np.isin(values, numbers)] = usual
+            notes.append(
+                f"{classes.source}: {first_few(classes.names[numbers])} differ only in case, "
+                f"and are taken as one class, {classes.names[usual]!r}."
+            )
+    return replace(classes, values=values, notes=tuple(notes))
+
+
+def _sample_rows(listed: Rows, samples: Rows, needs_ids: bool) -> tuple[Array, list[str]]:
+    """The sample of each entry, and notes on how they were matched."""
+    is_whole = len(listed) == len(samples) and not needs_ids
+    if listed.ids is None:
+        if needs_ids:
+            raise InputError(f"{listed.source}: has no sample ids, and the runs list their rows in different orders.")
+        if not is_whole:
+            raise InputError(
+                f"{listed.source}: has {len(listed):,} rows and no ids, but there are {len(samples):,} samples. "
+                "Give one row for each sample, or the columns id and label."
+            )
+        return np.arange(len(samples)), []
+    ids = [str(row) for row in range(len(samples))] if samples.ids is None else samples.ids.tolist()
+    row_of = {unicodedata.normalize("NFC", name): row for row, name in enumerate(ids)}
+    names = [unicodedata.normalize("NFC", name) for name in listed.ids]
+    rows = np.array([row_of.get(name, row_of.get(unguarded(name), _NOWHERE)) for name in names], dtype=np.int64)
+    if (rows != _NOWHERE).all():
+        return rows, []
+    has_no_match = (rows == _NOWHERE).all()
+    if is_whole and ((samples.ids is None and has_no_match) or (counts_up(names) and (has_no_match or counts_up(ids)))):
+        return np.arange(len(samples)), []  # only one side has ids of its own
+
+    notes = []
+    unpadded = {name.lstrip("0") or "0": row for name, row in row_of.items() if name.isdecimal()}
+    shortened = [entry for entry in np.flatnonzero(rows == _NOWHERE) if names[entry] in unpadded]
+    if shortened and len(unpadded) == sum(map(str.isdecimal, row_of)):
+        rows[shortened] = [unpadded[names[entry]] for entry in shortened]
+        notes.append(
+            f"{listed.source}: its ids have lost their leading zeros, as in a spreadsheet, "
+            f"so {names[shortened[0]]!r} is taken as {ids[rows[shortened[0]]]!r}."
+        )
+    unknown = np.flatnonzero((rows == _NOWHERE) & (listed.values != UNLABELLED))
+    if unknown.size and len(np.unique(rows[rows != _NOWHERE])) == len(samples):
+        notes.append(f"{listed.source}: lists every sample, and {unknown.size:,} others that are passed over.")
+    elif unknown.size:
+        known_ids = f"row numbers from 0 to {len(ids) - 1}" if samples.ids is None else f"such as {first_few(ids, 3)}"
+        raise InputError(
+            f"{listed.source}: no sample has the id {first_few(listed.ids[unknown])}{_places(listed, unknown)}. "
+            f"The samples' ids are {known_ids}.{listed.encoding_advice}"
+        )
+    return rows, notes
+
+
+def _places(listed: Rows, entries: Array) -> str:
+    unit, place = ("row", lambda entry: entry + 1) if listed.line_of is None else ("line", listed.line_of)
+    numbers = ", ".join(str(place(int(entry))) for entry in entries[:5])
+    return f" ({unit}{'s' * (len(entries) > 1)} {numbers}{', ...' * (len(entries) > 5)})"
