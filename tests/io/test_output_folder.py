@@ -35,6 +35,7 @@ def test_an_input_is_kept_and_its_stand_in_goes_once_the_name_is_free(tmp_path):
         OutputFolder(tmp_path, [tmp_path / "a.csv"], fixed=["a.csv"])
     OutputFolder(tmp_path, [tmp_path / "a.csv"]).write({"a.csv": "2"})
     assert contents(tmp_path) == {"a.csv": "1", "unispace-a.csv": "2"}
+    assert OutputFolder(tmp_path, [tmp_path / "a.csv"]).current("a.csv") == tmp_path / "unispace-a.csv"
     OutputFolder(tmp_path).write({"a.csv": "3"})
     assert contents(tmp_path) == {"a.csv": "3"}
 

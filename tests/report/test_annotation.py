@@ -69,6 +69,26 @@ def test_runs_without_ids_are_matched_by_position():
     assert adata.obs["unispace_cluster"].astype(int).tolist() == runs[result.best][1].tolist()
 
 
+@pytest.mark.filterwarnings("ignore:Observation names are not unique")
+def test_rows_with_a_repeated_name_are_refused_once_they_are_sorted():
+    runs = make_sweep(30)[0]
+    adata = make_adata(IDS[[0, *range(29)]])
+    for name, (points, labels) in runs.items():
+        adata.obsm[f"X_{name}"], adata.obs[name] = points, labels
+    result = quiet_rank(adata, pair=[f"X_{name}:{name}" for name in runs], approach="anmi")
+    with pytest.raises(InputError, match="in another order than when they were ranked"):
+        result.write_to(adata[np.argsort(adata.obs_names)].copy())
+    result.write_to(adata)
+    assert adata.obs["unispace_cluster"].astype(int).tolist() == result.labels.tolist()
+
+
+def test_what_a_killed_call_left_is_cleared_by_the_next(tmp_path):
+    make_adata().write_h5ad(tmp_path / "cells.h5ad")
+    (tmp_path / "copy.h5ad.unispace-unfinished").write_bytes(b"half")
+    write_annotated_copy(cells(), tmp_path / "cells.h5ad", tmp_path / "copy.h5ad")
+    assert {file.name for file in tmp_path.iterdir()} == {"cells.h5ad", "copy.h5ad"}
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_copy_gains_the_answer_and_no_other_file_changes(tmp_path, linked):
     source, target = tmp_path / "cells.h5ad", tmp_path / "new" / "copy.h5ad"
@@ -85,6 +105,8 @@ def test_a_copy_gains_the_answer_and_no_other_file_changes(tmp_path, linked):
     copy = anndata.read_h5ad(target)
     assert_annotated(copy)
     assert copy.X.sum() == 3
+    assert copy.obs.columns.is_unique
+    copy.write_h5ad(tmp_path / "saved.h5ad")
     for other_source, other_target, cause in [
         (source, source, "exists"),
         (source, target, "exists"),

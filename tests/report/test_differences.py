@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from unispace.report.differences import Differences, Move, Split, differences, overlaps
+from unispace.report.comparison import Differences, Move, Split, differences, overlaps
 
 PAIRS = st.lists(st.tuples(st.integers(-1, 3), st.integers(-1, 3)), min_size=1, max_size=30).map(np.transpose)
 

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -8,11 +9,9 @@ from matplotlib.colors import to_hex, to_rgba_array
 
 from tests.report.sweeps import DONORS, TRUTH, N, cells
 from unispace import InputError
-from unispace.report.cluster_tree import cluster_tree
-from unispace.report.palette import CLUSTER_COLOURS, GREY
+from unispace.report.comparison import Setting, varied_settings
+from unispace.report.drawing import CLUSTER_COLOURS, GREY, cluster_tree, sample_rows
 from unispace.report.sample_tables import ranked_runs
-from unispace.report.scatter import sample_rows
-from unispace.report.varied_settings import Setting, varied_settings
 from unispace.runs.run import Run
 
 DRAWN = sample_rows([TRUTH], N)
@@ -35,6 +34,13 @@ def test_every_point_has_the_colour_that_the_legend_gives_its_value():
         assert drawn == values.map(legend_of(axes)).iloc[DRAWN].tolist()
         assert len(set(drawn)) == values.nunique()
     np.testing.assert_array_equal(figure.axes[3].collections[0].get_array(), cells().confidence[DRAWN])
+
+
+def test_overlapping_calls_leave_the_users_settings_as_they_were():
+    result, settings = cells(), dict(matplotlib.rcParams)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda draw: draw(), [result.plot_scores, result.plot_tree, result.plot_space] * 2))
+    assert dict(matplotlib.rcParams) == settings
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.examples import make_sweep, quiet_rank
 from tests.report.sweeps import cells, having
-from unispace.report.ranking_page import ranking_page
+from unispace.report.page import ranking_page
 from unispace.report.wording import number
 from unispace.runs.loading import SweepLoader
 

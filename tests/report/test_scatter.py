@@ -1,6 +1,6 @@
 import numpy as np
 
-from unispace.report.scatter import matching_colours, sample_rows
+from unispace.report.drawing import matching_colours, sample_rows
 
 
 def test_a_drawn_sample_keeps_a_tiny_cluster():

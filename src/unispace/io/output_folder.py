@@ -58,6 +58,12 @@ class OutputFolder:
             candidate = f"unispace-{name}" if attempt == 1 else f"unispace-{attempt}-{name}"
         return candidate
 
+    def current(self, name: str) -> Path | None:
+        """Where the result `name` lies, under whichever spelling. None if it is missing, or was changed since."""
+        written = self._written()
+        spellings = sorted({used for _, used in written if _PREFIX.sub("", used) == name})
+        return next((self.path / used for used in spellings if self._is_result(used, written)), None)
+
     def write(self, contents: Mapping[str, str | bytes], remove: Collection[str] = ()) -> dict[str, Path]:
         """Write the files, and give each one's path. None is replaced until all are written, and the last comes last.
 

@@ -2,21 +2,22 @@
 
 import shutil
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from unispace import __version__
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning, first_few
-from unispace.io.files import atomic_path
 from unispace.io.formats.hdf5 import open_for_reading
 from unispace.io.output_folder import require_writable
-from unispace.report.colourings import by_run
+from unispace.report.drawing import by_run
 from unispace.report.methods_text import methods_text
 from unispace.report.sample_tables import best_run, cluster_table, consensus_run
 from unispace.report.wording import counted
@@ -48,6 +49,8 @@ def annotate(adata: Any, ranked: Ranking, points: UnifiedPoints, key: str, overw
         raise InputError(f"key_added must be a name without a slash; got {key!r}")
     if not overwrite and (taken := _taken(lambda part: getattr(adata, part), key)):
         raise InputError(f"the AnnData already has {', '.join(taken)}. Pass overwrite=True, or another key_added.")
+    if ranked.ids is None:
+        _require_same_order(adata, ranked)
     additions = _additions(ranked, points, adata.obs_names, key)
     for part, names in _keys(key).items():
         for name in names:
@@ -55,6 +58,21 @@ def annotate(adata: Any, ranked: Ranking, points: UnifiedPoints, key: str, overw
                 getattr(adata, part)[name] = additions[part][name]
             elif name in getattr(adata, part):
                 del getattr(adata, part)[name]  # an earlier ranking's, which would pass for this one's
+
+
+def _require_same_order(adata: Any, ranked: Ranking) -> None:
+    """Without ids, rows go by position. An embedding in `obsm` that was ranked shows whether they have moved since."""
+    arrays = {name: np.asarray(entry) for name, entry in adata.obsm.items() if not sparse.issparse(entry)}
+    for run in ranked.sweep.usable:
+        for name, now in arrays.items():
+            if now.shape != run.embedding.shape or now.dtype.kind not in "iuf":
+                continue
+            first, then = now[:, 0].astype(np.float32), run.embedding[:, 0].astype(np.float32)
+            if not np.array_equal(first, then) and np.array_equal(np.sort(first), np.sort(then)):
+                raise InputError(
+                    f"the rows of obsm[{name!r}] are in another order than when they were ranked, and the runs have no "
+                    "ids to match them by. If obs_names repeat, call obs_names_make_unique() and rank again."
+                )
 
 
 def _rows_of(ranked: Ranking, obs_names: pd.Index) -> Array:
@@ -144,7 +162,7 @@ def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
     import anndata
 
     require_safe_copy(source, target)
-    with atomic_path(target) as scratch:
+    with _unfinished(target) as scratch:
         if _can_be_extended(source):
             shutil.copyfile(source, scratch)
         else:
@@ -152,6 +170,7 @@ def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
                 anndata.read_h5ad(source).write_h5ad(scratch)
         with h5py.File(scratch, "r+") as file:
             obs = file["obs"]
+            columns = list(obs.attrs["column-order"])  # before writing, as newer anndata extends it too
             obs_names = pd.Index(anndata.io.read_elem(obs[obs.attrs["_index"]]))
             additions = _additions(ranked, lambda: ranked.unified_points, obs_names, DEFAULT_KEY)
             for part, elements in additions.items():
@@ -159,7 +178,20 @@ def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
                     anndata.io.write_elem(file, part, {})
                 for name, element in elements.items():
                     anndata.io.write_elem(file[part], name, element)
-            obs.attrs["column-order"] = [*obs.attrs["column-order"], *additions["obs"]]
+            obs.attrs["column-order"] = [*columns, *additions["obs"]]
+
+
+@contextmanager
+def _unfinished(target: Path) -> Iterator[Path]:
+    """A path that becomes `target` at the end. A killed call leaves it in plain sight, and the next call reuses it."""
+    scratch = target.with_name(f"{target.name}.unispace-unfinished")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch.unlink(missing_ok=True)
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
 
 
 def _can_be_extended(source: Path) -> bool:

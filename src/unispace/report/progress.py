@@ -1,23 +1,26 @@
 """The progress of a long ranking in the terminal, with the time that each stage still needs."""
 
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from time import monotonic
 
-from unispace.base.workers import Progress
+from unispace.base.workers import Progress, no_progress
 
 _SECONDS_BETWEEN_LINES = 5
 
 
-def progress_display() -> AbstractContextManager[Progress]:
-    """Bars on a terminal. In a log, a line every few seconds."""
-    return _progress_bars() if sys.stderr.isatty() else nullcontext(_progress_log())
+def progress_display(always: bool = False) -> AbstractContextManager[Progress]:
+    """Bars on a terminal. Elsewhere, as in a log or a notebook, nothing; or with `always`, a line every few seconds."""
+    if sys.stderr.isatty():
+        return _progress_bars()
+    return nullcontext(_progress_log() if always else no_progress)
 
 
 def _progress_log() -> Progress:
-    last_line = monotonic()
+    last_line = -math.inf
     first_seen: dict[str, tuple[float, int]] = {}
 
     def log(stage: str, done: int, total: int) -> None:

@@ -12,11 +12,10 @@ from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
 from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
 from unispace.report.answer import n_labelled, plain_answer
-from unispace.report.cluster_tree import cluster_tree
-from unispace.report.colourings import main_colourings
+from unispace.report.drawing import cluster_tree, main_colourings
 from unispace.report.explanation import why_it_won
 from unispace.report.methods_text import methods_text
-from unispace.report.ranking_page import ranking_page
+from unispace.report.page import ranking_page
 from unispace.report.sample_tables import cluster_table, embedding_table, ranked_rows, ranked_runs, sample_table
 from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.runs.run import Status
@@ -26,6 +25,7 @@ from unispace.selection.result import Ranking
 FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
 _FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
+_OTHER_NAMES = ("samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt")
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
 
@@ -34,12 +34,15 @@ def require_safe_target(folder: Path, sweep: Sweep) -> None:
     OutputFolder(folder, sweep.files, _FIXED_NAMES)
 
 
-def write_ranking(folder: Path, ranked: Ranking, figures: bool = True) -> list[str]:
+def write_ranking(
+    folder: Path, ranked: Ranking, figures: bool = True, *, title: str = "", back_link: str = ""
+) -> list[str]:
     """Write the tables, the page and, unless switched off, the figures.
 
     Returns a note for each file that took another name, because the user has a file of that name.
     """
     contents = {name: encoded(text) for name, text in _texts(ranked).items()}
+    contents["report.html"] = encoded(ranking_page(ranked, title, back_link))
     if figures:
         contents |= _figures(ranked)
     target = OutputFolder(folder, ranked.sweep.files, _FIXED_NAMES)
@@ -50,6 +53,11 @@ def write_ranking(folder: Path, ranked: Ranking, figures: bool = True) -> list[s
     return kept_notes(target.write({**contents, SUMMARY: f"{summary}\n"}, remove=["embedding.csv", *_FIGURES]))
 
 
+def remove_ranking(folder: Path) -> None:
+    """Remove an earlier ranking's files, and keep the user's."""
+    OutputFolder(folder).write({}, remove=[*_FIXED_NAMES, *_OTHER_NAMES, *_FIGURES])
+
+
 def _texts(ranked: Ranking) -> dict[str, str]:
     texts = {
         "ranking.csv": csv_text(ranked.table),
@@ -57,7 +65,6 @@ def _texts(ranked: Ranking) -> dict[str, str]:
         "samples.csv": csv_text(sample_table(ranked)),
         "clusters.csv": csv_text(cluster_table(ranked)),
         "methods.txt": f"{methods_text(ranked)}\n",
-        "report.html": ranking_page(ranked),
     }
     if ranked.unified_points is not None:
         texts["embedding.csv"] = csv_text(embedding_table(ranked, ranked.unified_points))
@@ -65,10 +72,7 @@ def _texts(ranked: Ranking) -> dict[str, str]:
 
 
 def _figures(ranked: Ranking) -> dict[str, bytes]:
-    from unispace.report.plots.scores import scores_figure
-    from unispace.report.plots.space import space_figure
-    from unispace.report.plots.style import png_and_pdf
-    from unispace.report.plots.tree import tree_figure
+    from unispace.report.figures import png_and_pdf, scores_figure, space_figure, tree_figure
 
     figures = {"scores": scores_figure(ranked), "tree": tree_figure(cluster_tree(ranked_runs(ranked)))}
     if ranked.unified_points is not None:

@@ -1,1 +1,1 @@
-"""A ranking's figures, sized for a journal's columns. Importing any of them loads matplotlib."""
+"""Moved to report/figures.py."""
