@@ -1,10 +1,11 @@
 PYTHON ?= python3.11
 THREADS ?= 2
+CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-long test-rendering test-install test-demo test-lowest test-slurm full-size published-tables lint
-.PHONY: bench bench-sampling bench-approximate
+.PHONY: demo test test-long test-rendering test-install test-demo test-lowest test-newest test-slurm
+.PHONY: full-size published-tables lint bench bench-sampling bench-approximate
 .PHONY: bench-sweeps bench-quality bench-tables bench-agreement bench-training schema reference picture lock
 
 demo: $(READY)
@@ -17,7 +18,7 @@ test: $(READY)
 test-long: $(READY)
 	$(BIN)/pytest -m long --numprocesses 2
 
-# Needs pdflatex, pdftotext and Chromium.
+# Needs pdflatex, pdftotext, Chromium and Firefox.
 test-rendering: $(READY)
 	$(BIN)/pytest -m rendering
 
@@ -31,8 +32,22 @@ test-demo: $(READY)
 # The tests again, with the lowest versions that we declare. That torch is a download of 3 GB.
 test-lowest:
 	test -x .venv-lowest/bin/pip || $(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/pip install --quiet --constraint envs/lowest.txt --editable '.[train,dev]'
+	.venv-lowest/bin/pip install --quiet --constraint envs/lowest.txt --editable '.[train,ace,dev]'
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
+
+# The tests again, in a new environment without pins. conda-forge gives the newest Python that it has a torch for, and
+# that torch without CUDA. Without micromamba, mamba or conda, name a Python, as in NEWEST=python3.14: torch is then 3 GB.
+test-newest:
+	rm -rf .venv-newest
+ifdef NEWEST
+	$(NEWEST) -m venv .venv-newest
+else
+	$(or $(CONDA_TOOL),$(error Install micromamba, or name a Python, as in `make test-newest NEWEST=python3.14`)) create \
+		--quiet --yes --prefix $(CURDIR)/.venv-newest --override-channels --channel conda-forge python pip pytorch-cpu
+endif
+	.venv-newest/bin/pip install --quiet --editable '.[train,ace,dev]'
+	.venv-newest/bin/python --version
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-newest/kernels .venv-newest/bin/pytest --numprocesses 2 --dist loadfile
 
 # Needs root, Slurm's daemons and munge, and refuses a machine that has a Slurm configuration.
 test-slurm: $(READY)
@@ -100,5 +115,5 @@ lock:
 
 $(READY): pyproject.toml envs/lock.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,baselines,benchmark,cluster,dev]'
+	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,ace,baselines,benchmark,cluster,dev]'
 	touch $@
