@@ -15,7 +15,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from unispace.base.arrays import Array
 from unispace.datasets.samples import Samples
 from unispace.training import TRAINERS
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 from unispace.training.scaling import FeatureSettings, Scaling
 from unispace.training.stages import Training
 

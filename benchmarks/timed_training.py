@@ -14,7 +14,7 @@ import numpy as np
 from unispace.datasets.samples import Samples
 from unispace.runs.run import Run
 from unispace.training import TRAINERS
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 from unispace.training.stages import Training
 
 _WARM_UP_IMAGES = 200

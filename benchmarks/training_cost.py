@@ -19,13 +19,10 @@ from torch import Tensor, nn
 from unispace.datasets.builtin import BUILTIN
 from unispace.experiment.config import TASKS, parse_config
 from unispace.experiment.grids import GridPoint, grid_points
-from unispace.training.depict import network as depict
-from unispace.training.depict.settings import DepictSettings
-from unispace.training.depict.train import joint_loss
-from unispace.training.jule import network as jule
-from unispace.training.jule.settings import JuleSettings
-from unispace.training.jule.triplets import sample_triplets, triplet_loss
-from unispace.training.torch_tools import adam, prepare_device, subnormals_flushed, take_step
+from unispace.training.images import DepictSettings, JuleSettings, depict, jule
+from unispace.training.images.depict import joint_loss
+from unispace.training.images.jule import sample_triplets, triplet_loss
+from unispace.training.networks import adam, prepare_device, subnormals_flushed, take_step
 
 _CONFIGS = ("config/full-size.yaml", "config/paper.yaml")
 _IN_COLOUR = ("ytf", "frgc", "coil-100")

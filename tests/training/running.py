@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import Views, hide_pairs
 from unispace.training import TRAINERS
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 from unispace.training.stages import Training
 
 DIGITS = load_digits(n_class=4)

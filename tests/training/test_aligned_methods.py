@@ -15,16 +15,14 @@ from unispace import InputError
 from unispace.datasets.views import Views, hide_pairs
 from unispace.metrics.agreement import nmi
 from unispace.training import TRAINERS
-from unispace.training.ae2_nets.train import Degradation, fit_latent
-from unispace.training.baselines.view_weights import view_weights
-from unispace.training.bmvc.train import Hashing, anchor_features, binary_kmeans
-from unispace.training.checkpoints import Checkpoints
+from unispace.training.checkpoints import Checkpoints, Curves
 from unispace.training.contract import Context
-from unispace.training.curves import Curves
-from unispace.training.dmf.train import improve, pretrain_layers
-from unispace.training.lmsc.train import Solver
-from unispace.training.spectral import laplacian_vectors
-from unispace.training.swmc.train import learn_graph, neighbour_graph, project_onto_simplex
+from unispace.training.multiview.ae2_nets import Degradation, fit_latent
+from unispace.training.multiview.bmvc import Hashing, anchor_features, binary_kmeans
+from unispace.training.multiview.dmf import improve, pretrain_layers, view_weights
+from unispace.training.multiview.lmsc import Solver
+from unispace.training.multiview.spectral import laplacian_vectors
+from unispace.training.multiview.swmc import learn_graph, neighbour_graph, project_onto_simplex
 
 METHODS = ["lmsc", "mvc_dmf", "swmc", "bmvc", "ae2_nets"]
 HALVES = [TOP[:150], BOTTOM[:150]]

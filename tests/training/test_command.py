@@ -6,7 +6,7 @@ import pytest
 
 from unispace import InputError
 from unispace.training.command import run_command, train_by_command
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 
 PREAMBLE = "import sys, pathlib, numpy; output, folder = map(pathlib.Path, sys.argv[1:3]); "
 SAVE = "numpy.savez(output, embedding=numpy.eye(5), labels=[0, 0, 1, 1, 1]"

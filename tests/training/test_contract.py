@@ -16,8 +16,8 @@ from unispace.metrics.agreement import nmi
 from unispace.runs.store import read_curves, write_run
 from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints
+from unispace.training.networks import prepare_device
 from unispace.training.stages import read_pretrained
-from unispace.training.torch_tools import prepare_device
 
 RECORDED = json.loads(Path(__file__).with_name("recorded_outputs.json").read_text())
 

@@ -8,11 +8,10 @@ import torch
 from torch import nn
 
 from tests.training.running import train
-from unispace.training import convolution
-from unispace.training.convolution import convolve, convolve_transposed, is_tuned
-from unispace.training.jule import network as jule
-from unispace.training.jule.first_block import first_block
-from unispace.training.winograd import transforms
+from unispace.training.images import convolution, jule
+from unispace.training.images.convolution import convolve, convolve_transposed, is_tuned
+from unispace.training.images.first_block import first_block
+from unispace.training.images.winograd import transforms
 
 
 @pytest.fixture(autouse=True)

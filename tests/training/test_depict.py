@@ -5,12 +5,10 @@ import pytest
 import torch
 
 from unispace.metrics.agreement import nmi
-from unispace.training.depict.acpic import acpic, path_affinity, transitions
-from unispace.training.depict.network import Network, _MeanSquaredError
-from unispace.training.depict.settings import DepictSettings
-from unispace.training.depict.train import _initial_labels
-from unispace.training.graph import initial_clusters
-from unispace.training.targets import sharpen
+from unispace.training.images import DepictSettings
+from unispace.training.images.agglomeration import acpic, initial_clusters, path_affinity, transitions
+from unispace.training.images.depict import Network, _initial_labels, _MeanSquaredError
+from unispace.training.networks import sharpen
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from unispace.training.graph import initial_clusters, nearest_neighbours
-from unispace.training.jule.merging import Agglomeration, merge_period, sample_graph
-from unispace.training.jule.network import Network
-from unispace.training.jule.settings import JuleSettings
-from unispace.training.jule.triplets import sample_triplets, triplet_loss
+from unispace.training.images import JuleSettings
+from unispace.training.images.agglomeration import (
+    Agglomeration,
+    initial_clusters,
+    merge_period,
+    nearest_neighbours,
+    sample_graph,
+)
+from unispace.training.images.jule import Network, sample_triplets, triplet_loss
 
 
 @pytest.mark.parametrize(

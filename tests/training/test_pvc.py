@@ -9,11 +9,9 @@ from tests.training.running import BOTTOM, CLASSES, TOP, VIEWS, train
 from unispace import InputError
 from unispace.datasets.views import Views, hide_pairs, hiding_order
 from unispace.metrics.agreement import nmi
-from unispace.training.pvc.alignment import align
-from unispace.training.pvc.matching import carry_over
-from unispace.training.pvc.projection import Schedule
-from unispace.training.pvc.settings import PvcSettings
-from unispace.training.pvc.train import predict
+from unispace.training.multiview import PvcSettings
+from unispace.training.multiview.alignment import Schedule
+from unispace.training.multiview.pvc import align, carry_over, predict
 
 PUBLISHED = Schedule(30, 10, 0.1)
 LONGER = {"widths": [64, 8], "learning_rate": 0.005, "pretraining_epochs": 60, "epochs": 10, "refinement_steps": 10}

@@ -12,10 +12,10 @@ from sklearn.datasets import load_wine
 from tests.training.running import CLASSES, COUNTS, IMAGES, train
 from unispace.metrics.agreement import nmi
 from unispace.training import TRAINERS
-from unispace.training.dec.train import soft_assignments
 from unispace.training.scaling import Scaling
-from unispace.training.vae.network import Vae
-from unispace.training.vae.settings import VaeSettings
+from unispace.training.tabular import VaeSettings
+from unispace.training.tabular.dec import soft_assignments
+from unispace.training.tabular.vae import Vae
 
 NAMES = [name for name, trainer in TRAINERS.items() if trainer.reads == "features"]
 AUTOENCODER = {"hidden_widths": [64], "batch_size": 64, "pretraining_epochs": 40, "pretraining_learning_rate": 0.005}
@@ -104,7 +104,7 @@ def test_planning_pca_and_leiden_do_without_torch(tmp_path):
     program = """
 import sys, pathlib, numpy as np
 from unispace.datasets.samples import Samples
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 from unispace.training.stages import Training
 
 samples = Samples(np.random.default_rng(0).random((300, 64)), np.arange(300), 300)

@@ -2,19 +2,10 @@
 
 from typing import Any
 
-from unispace.training.ae2_nets import AE2_NETS
-from unispace.training.baselines import TWO_VIEW_BASELINE
-from unispace.training.bmvc import BMVC
 from unispace.training.contract import Trainer
-from unispace.training.dec import DEC, IDEC
-from unispace.training.depict import DEPICT
-from unispace.training.dmf import MVC_DMF
-from unispace.training.jule import JULE
-from unispace.training.lmsc import LMSC
-from unispace.training.pca import PCA_KMEANS
-from unispace.training.pvc import PVC
-from unispace.training.swmc import SWMC
-from unispace.training.vae import VAE_LEIDEN
+from unispace.training.images import DEPICT, JULE
+from unispace.training.multiview import AE2_NETS, BMVC, LMSC, MVC_DMF, PVC, SWMC, TWO_VIEW_BASELINE
+from unispace.training.tabular import DEC, IDEC, PCA_KMEANS, VAE_LEIDEN
 
 TRAINERS: dict[str, Trainer[Any]] = {
     "jule": JULE,

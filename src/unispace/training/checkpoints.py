@@ -1,4 +1,4 @@
-"""Saving a training between epochs, so that a killed job goes on to the very same result.
+"""A training's progress: its curves, and checkpoints from which a killed job goes on to the very same result.
 
 torch is imported only to read or write a checkpoint, as some stages do without it.
 """
@@ -12,11 +12,21 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from unispace.io.files import atomic_path
-from unispace.training.curves import Curves
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
+
+
+class Curves(dict[str, list[float]]):
+    """One value an epoch, by a title such as "pretraining: loss", in the order in which they began."""
+
+    def record(self, phase: str, epoch: int, **values: float) -> None:
+        """Add an epoch's values to their curves, and to the log."""
+        named = {name.replace("_", " "): float(value) for name, value in values.items()}
+        for name, value in named.items():
+            self.setdefault(f"{phase}: {name}", []).append(value)
+        logger.info("%s, epoch %d: %s", phase, epoch, ", ".join(f"{name} {value:.5g}" for name, value in named.items()))
 
 
 class Stateful(Protocol):

@@ -19,7 +19,7 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.runs.run import Run
 from unispace.runs.store import CONTENT_KEYS, OWN_PREFIX
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 
 logger = logging.getLogger(__name__)
 

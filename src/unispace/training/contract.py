@@ -6,8 +6,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from unispace.base.arrays import Array
 from unispace.base.schema import Checked, Plural
-from unispace.training.checkpoints import Checkpoints
-from unispace.training.curves import Curves
+from unispace.training.checkpoints import Checkpoints, Curves
 
 Weights = dict[str, Array]
 Stage = Literal["pretraining", "training"]
@@ -98,3 +97,19 @@ class Trainer(Generic[SettingsT]):
             return None
         shared = settings.model_dump(include=set(self.pretraining.model_fields))
         return self.pretraining(**shared)
+
+
+class Recipe(Checked):
+    """Everything that a trained run, or a pretrained network, depends on apart from the data.
+
+    Its digest names a file in the store. It has either a `trainer` or a `command`.
+    """
+
+    dataset: str
+    trainer: str | None = None
+    command: str | None = None
+    version: int
+    file_checksums: list[str] = []
+    """Of the files that a command names."""
+    settings: dict[str, Any]
+    seed: int

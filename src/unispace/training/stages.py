@@ -19,12 +19,10 @@ from unispace.io.files import atomic_path
 from unispace.runs.run import Run, Status
 from unispace.runs.store import CURVE_PREFIX
 from unispace.training import TRAINERS
-from unispace.training.checkpoints import Checkpoints
-from unispace.training.contract import Context, Diverged, Stage, Trainer, Weights
-from unispace.training.curves import Curves
+from unispace.training.checkpoints import Checkpoints, Curves
+from unispace.training.contract import Context, Diverged, Recipe, Stage, Trainer, Weights
 from unispace.training.inputs import trainer_input
 from unispace.training.models import Model, column_range, has_whole_numbers, typical_size
-from unispace.training.recipe import Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -125,7 +123,7 @@ class Training:
     def _device_of(self, stage: Stage) -> str:
         if stage not in self._trainer.torch_stages:
             return "cpu"
-        from unispace.training.torch_tools import prepare_device
+        from unispace.training.networks import prepare_device
 
         return prepare_device(self._wanted_device, self._threads)
 
@@ -134,7 +132,7 @@ class Training:
         context = Context(self._recipe.seed, self._device_of(stage), self._checkpoints, self._curves, pretrained)
         with ExitStack() as stack:
             if stage in self._trainer.torch_stages:
-                from unispace.training.torch_tools import subnormals_flushed
+                from unispace.training.networks import subnormals_flushed
 
                 stack.enter_context(subnormals_flushed())
             yield context

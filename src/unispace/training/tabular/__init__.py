@@ -1,0 +1,129 @@
+"""The trainers that read a table of features, and their settings. Planning imports this, so it imports no torch."""
+
+from unispace.base.schema import Count, Natural, NonNegative, Plural, Positive
+from unispace.training.contract import Settings, Trainer, TrainerCode
+from unispace.training.scaling import FeatureSettings
+
+
+class PcaSettings(FeatureSettings, Settings):
+    components: Count = 30
+    """A table with fewer rows or columns gets as many as it has."""
+    kmeans_restarts: Count = 20
+
+
+def _load_pca() -> TrainerCode[PcaSettings]:
+    from unispace.training.tabular.pca import predict, train
+
+    return TrainerCode(train, predict=predict)
+
+
+PCA_KMEANS = Trainer(
+    "PCA + k-means",
+    PcaSettings,
+    _load_pca,
+    version=1,
+    reads="features",
+    default_grid={"components": [2, 5, 10, 20, 50]},
+    torch_stages=(),
+)
+
+
+class VaeSettings(FeatureSettings):
+    """Runs that agree on these share one trained VAE."""
+
+    hidden_widths: list[Count] = [128]
+    embedding_dimension: Count = 10
+    kl_weight: NonNegative = 1.0
+    """Of the divergence from the prior. It rises from 0 in the first half of the epochs."""
+    batch_size: Count = 128
+    learning_rate: Positive = 2e-3
+    epochs: Count | None = None
+    """By default as many as make 2,000 steps, and at least 20."""
+
+
+class VaeLeidenSettings(VaeSettings, Settings):
+    neighbours: Plural = 20
+    """Of each sample in the graph, itself included."""
+    resolution: Positive | None = None
+    """Leiden's. By default the one that gives `n_clusters`; if it is set, `n_clusters` has no effect."""
+
+
+def _load_vae() -> TrainerCode[VaeLeidenSettings]:
+    from unispace.training.tabular.leiden import predict, pretrain, train
+
+    return TrainerCode(train, pretrain, predict)
+
+
+VAE_LEIDEN = Trainer(
+    "VAE + Leiden",
+    VaeLeidenSettings,
+    _load_vae,
+    version=1,
+    reads="features",
+    pretraining=VaeSettings,
+    default_grid={"embedding_dimension": [5, 10, 20], "neighbours": [15, 30]},
+    torch_stages=("pretraining",),
+)
+
+
+class AutoencoderSettings(FeatureSettings):
+    """Runs of DEC and IDEC that agree on these share one pretrained autoencoder.
+
+    The default network is far smaller than the papers', to suit a table and a CPU.
+    """
+
+    hidden_widths: list[Count] = [256, 128]
+    embedding_dimension: Count = 10
+    noise: NonNegative = 0.5
+    """The standard deviation of the noise that pretraining learns to remove, in units of the scaled features."""
+    batch_size: Count = 256
+    pretraining_learning_rate: Positive = 1e-3
+    pretraining_epochs: Count | None = None
+    """By default as many as make 1,500 steps, and at least 20."""
+
+
+class DecSettings(AutoencoderSettings, Settings):
+    kmeans_restarts: Count = 20
+    learning_rate: Positive = 1e-3
+    epochs: Natural | None = None
+    """By default as many as make 400 steps, and at least 10."""
+    tolerance: NonNegative = 1e-3
+    """Training stops when a smaller share of the samples changes cluster in 100 steps."""
+
+
+class IdecSettings(DecSettings):
+    clustering_weight: Positive = 0.1
+    """The paper's gamma: the weight of the clustering loss, beside a reconstruction loss of weight 1."""
+
+
+def _load_dec() -> TrainerCode[DecSettings]:
+    from unispace.training.tabular.dec import predict, pretrain, train
+
+    return TrainerCode(train, pretrain, predict)
+
+
+def _load_idec() -> TrainerCode[IdecSettings]:
+    from unispace.training.tabular.dec import predict, pretrain, train
+
+    return TrainerCode(train, pretrain, predict)
+
+
+DEC = Trainer(
+    "DEC",
+    DecSettings,
+    _load_dec,
+    version=1,
+    reads="features",
+    pretraining=AutoencoderSettings,
+    default_grid={"embedding_dimension": [5, 10, 20], "learning_rate": [1e-4, 1e-3]},
+)
+IDEC = Trainer(
+    "IDEC",
+    IdecSettings,
+    _load_idec,
+    version=DEC.version,  # they share their code and their pretrained networks
+    reads="features",
+    pretraining=AutoencoderSettings,
+    pretrained_by="dec",
+    default_grid={"embedding_dimension": [5, 10, 20], "clustering_weight": [0.1, 1.0]},
+)
