@@ -1,18 +1,26 @@
 """A data set's samples in the form that trainers read, and the file that holds them."""
 
 import json
+import math
+import tempfile
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, require_known_format
+from unispace.base.limits import require_memory
 from unispace.io.files import atomic_path
 
 FORMAT_VERSION = 1
+_SPARSE_FORMAT_VERSION = 2
+_SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _OPTIONAL_NUMBERS = ("second_view", "pairs", "feature_range")
 _OPTIONAL_TEXTS = ("source_ids", "second_ids", "columns")
 _OPTIONAL_JSON = ("source", "read_as", "notes")
@@ -21,7 +29,10 @@ _OPTIONAL_JSON = ("source", "read_as", "notes")
 @dataclass(frozen=True)
 class Samples:
     data: Array
-    """Images as (n, channels, height, width) in [0, 1], or features as (n, d). Of two views, the first."""
+    """Images as (n, channels, height, width) in [0, 1], or features as (n, d), which may be a CSR array.
+
+    Of two views, the first.
+    """
     rows: Array
     """Where each sample stood in the source."""
     n_source_rows: int
@@ -41,6 +52,9 @@ class Samples:
     notes: list[str] | None = None
     """What the user should be told of that reading."""
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
     @property
     def ids(self) -> Array | None:
         return None if self.source_ids is None else self.source_ids[self.rows]
@@ -49,18 +63,26 @@ class Samples:
         arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
         arrays |= {name: arrays[name].astype(str) for name in _OPTIONAL_TEXTS if name in arrays}
         arrays |= {name: json.dumps(arrays[name]) for name in _OPTIONAL_JSON if name in arrays}
+        if sparse.issparse(self.data):
+            matrix = arrays.pop("data")
+            arrays |= {f"sparse_{part}": getattr(matrix, part) for part in _SPARSE_PARTS}
         with atomic_path(path) as scratch:
-            np.savez(scratch, format_version=FORMAT_VERSION, **arrays)
+            np.savez(scratch, format_version=FORMAT_VERSION if "data" in arrays else _SPARSE_FORMAT_VERSION, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
             with Path(path).open("rb") as file, np.load(file) as arrays:
-                require_known_format(path, "data", int(arrays["format_version"]), FORMAT_VERSION)
+                require_known_format(path, "data", int(arrays["format_version"]), _SPARSE_FORMAT_VERSION)
                 optional = {name: arrays[name] for name in _OPTIONAL_NUMBERS if name in arrays}
                 optional |= {name: arrays[name].astype(object) for name in _OPTIONAL_TEXTS if name in arrays}
                 optional |= {name: json.loads(str(arrays[name])) for name in _OPTIONAL_JSON if name in arrays}
-                return cls(arrays["data"], arrays["rows"], int(arrays["n_source_rows"]), **optional)
+                if "data" in arrays:
+                    data = arrays["data"]
+                else:
+                    *parts, shape = (arrays[f"sparse_{part}"] for part in _SPARSE_PARTS)
+                    data = sparse.csr_array(tuple(parts), shape=tuple(shape))
+                return cls(data, arrays["rows"], int(arrays["n_source_rows"]), **optional)
         except InputError:
             raise
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
@@ -68,3 +90,25 @@ class Samples:
                 f"{path}: this prepared data set is truncated or damaged. "
                 "Delete the file, and the workflow prepares it again."
             ) from error
+
+
+def dense(data: Any) -> Array:
+    """The same values as a numpy array, or a refusal if they would not fit in memory."""
+    if isinstance(data, np.ndarray):
+        return data
+    require_memory(math.prod(data.shape) * data.dtype.itemsize, "the data, made dense,", "Use fewer features.")
+    return np.asarray(data.toarray())
+
+
+@contextmanager
+def dense_data_file(path: Path) -> Iterator[Path]:
+    """A prepared data set with the array `data`, as a user's command expects. A sparse one is copied for the while."""
+    with np.load(path) as arrays:
+        is_dense = "data" in arrays
+    if is_dense:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        samples = Samples.load(path)
+        replace(samples, data=dense(samples.data)).save(Path(folder, path.name))
+        yield Path(folder, path.name)

@@ -27,10 +27,13 @@ class DataSource(Checked):
     """A column that holds true labels, and must stay out of the data and of both views."""
     batch_column: str | None = None
     """A column that holds each sample's batch, and stays out of the data likewise."""
+    known_column: str | None = None
     ids: str | None = None
     coordinates: str | None = None
     encoding: str | None = None
     """These three are as in `ReadOptions`."""
+    transpose: bool | None = None
+    """Whether the file has a column for each sample. If that is not said and looks so, reading stops."""
     image_shape: list[Count] | None = None
     image_size: Count | None = None
     subsample: Count | None = None
@@ -39,7 +42,7 @@ class DataSource(Checked):
     @property
     def read_options(self) -> ReadOptions:
         options = ReadOptions(ids=self.ids, coordinates=self.coordinates, encoding=self.encoding)
-        return options.reserving(self.truth_column, self.batch_column)
+        return options.reserving(self.truth_column, self.batch_column, self.known_column)
 
     @property
     def references(self) -> list[str]:

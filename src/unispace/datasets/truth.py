@@ -19,6 +19,7 @@ from unispace.io.names import BATCH_NAMES, TRUTH_NAMES
 from unispace.io.options import ReadOptions
 from unispace.io.values import Rows, as_column
 from unispace.runs.following import Followers
+from unispace.runs.known import read_known
 
 
 def read_truth(
@@ -64,6 +65,14 @@ def read_batch(dataset: str, reference: str, samples: Samples | None, options: R
     followers = Followers(batches if samples is None else _source_rows(dataset, samples))
     in_order = followers.batch(batches)
     return in_order if samples is None else _of_samples(in_order, samples, followers.notes)
+
+
+def read_known_labels(dataset: str, reference: str, samples: Samples) -> Rows:
+    """As `read_truth`, for the labels that the user knows of a few samples. Their ids are those of the source."""
+    settings = samples.source or {}
+    options = ReadOptions(ids=settings.get("ids"), encoding=settings.get("encoding"))
+    known = read_known(reference, _source_rows(dataset, samples), options)
+    return _of_samples(known, samples, list(known.notes))
 
 
 def _source_rows(dataset: str, samples: Samples) -> Rows:

@@ -21,7 +21,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".h5ad", ".
 _UNPACKED_SUFFIXES = (".h5", ".hdf5", ".npy", ".csv", ".tsv", ".txt")
 _PLACES = ("path", "files", "second_view", "pairs", "paper_shape")
 _FOR_VIEWS = ("aligned_share", "scale_features")
-_FOR_TABLES = ("ids", "coordinates", "encoding")
+_FOR_TABLES = ("ids", "coordinates", "encoding", "transpose")
 _ALIGNED_SHARE = 0.5
 
 
@@ -36,7 +36,7 @@ class DatasetPlan(NamedTuple):
     """Of the source's files, in their order."""
     labels: str | None
     annotation_checksums: list[str]
-    """Of the files with the labels and the batches."""
+    """Of the files with the true labels, the batches and the known labels."""
     n_clusters: int | None
     downloads: dict[str, Remote]
     """By the file to make."""
@@ -121,7 +121,7 @@ def _downloads(name: str, config: Config) -> dict[str, Remote]:
 def _plan_builtin(name: str, dataset: Dataset, where: str, config: Config) -> DatasetPlan:
     builtin = BUILTIN[name]
     idle_keys = ["image_shape", *_FOR_TABLES, *(["image_size"] if builtin.has_views else _FOR_VIEWS)]
-    if given := [key for key in idle_keys if getattr(dataset, key)]:
+    if given := [key for key in idle_keys if getattr(dataset, key, None)]:
         raise InputError(f"{where}.{given[0]}: does not apply to {builtin.title}")
     files = find_files(name, data_folder(config))
     if config.paper_shapes:
@@ -144,7 +144,7 @@ def _plan_builtin(name: str, dataset: Dataset, where: str, config: Config) -> Da
 
 def _annotation_checksums(dataset: Dataset, where: str) -> list[str]:
     checksums = []
-    for key, reference in (("labels", dataset.labels), ("batch", dataset.batch)):
+    for key, reference in (("labels", dataset.labels), ("batch", dataset.batch), ("known", dataset.known)):
         if reference == FROM_SUBFOLDERS:
             if dataset.path is None or not Path(dataset.path).is_dir():
                 raise InputError(f"{where}.{key}: `subfolders` needs `path` to be a folder of images")
@@ -178,6 +178,7 @@ def _plan_own(dataset: Dataset, where: str, seed: int) -> DatasetPlan:
         views = files[:2]
         places["truth_column"] = _column_among_data(dataset, "labels", views, where)
         places["batch_column"] = _column_among_data(dataset, "batch", views, where)
+        places["known_column"] = _column_among_data(dataset, "known", views, where)
         source = _cut(dataset, bool(dataset.second_view), seed).model_copy(update=places)
     return DatasetPlan(
         config=dataset,

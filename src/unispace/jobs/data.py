@@ -3,12 +3,13 @@
 import json
 from typing import NamedTuple
 
+from unispace.base.errors import InputError
 from unispace.datasets.description import describe_dataset
 from unispace.datasets.fetching import fetch
 from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import Samples
 from unispace.datasets.source import DataSource
-from unispace.datasets.truth import read_batch, save_truth
+from unispace.datasets.truth import read_batch, read_known_labels, save_truth
 from unispace.datasets.validation import dataset_warnings
 from unispace.io.files import write_text
 from unispace.jobs import Job
@@ -20,7 +21,8 @@ class DescriptionTask(NamedTuple):
     labels: str | None
     batch: str | None
     checksums: list[str]
-    """Of the files of `labels` and `batch`, so that an edit to one makes this another task."""
+    """Of the files of `labels`, `batch` and `known`, so that an edit to one makes this another task."""
+    known: str | None = None
 
 
 def download(task: str | None, job: Job) -> None:
@@ -38,12 +40,18 @@ def describe_data(task: DescriptionTask, job: Job) -> None:
     samples = Samples.load(job.data) if job.data else None
     description, truth = describe_dataset(task.dataset, task.source, samples, task.labels)
     batch = read_batch(task.dataset, task.batch, samples) if task.batch else None
+    known = None
+    if task.known:
+        if samples is None:
+            raise InputError(f"the data set {task.dataset!r} has `known` labels, which need its `path`")
+        known = read_known_labels(task.dataset, task.known, samples)
     warnings = dataset_warnings(task.dataset, samples, truth.values if truth else None) if samples else []
-    for rows in filter(None, (truth, batch)):
+    for rows in filter(None, (truth, batch, known)):
         warnings += [f"Data set {task.dataset}: {note}" for note in rows.notes]
     if samples and samples.read_as:
         description["read_as"] = samples.read_as
     save_truth(job.out / f"{task.dataset}.truth.npz", truth)
     save_truth(job.out / f"{task.dataset}.batch.npz", batch)
+    save_truth(job.out / f"{task.dataset}.known.npz", known)
     write_text(job.out / f"{task.dataset}.warnings.txt", "".join(f"{warning}\n" for warning in warnings))
     write_text(job.out / f"{task.dataset}.json", json.dumps(description, indent=2) + "\n")

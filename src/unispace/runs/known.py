@@ -62,6 +62,8 @@ def _listed_classes(given: Any, samples: Rows, options: ReadOptions) -> Rows:
         if [plain_name(name) for name in (*column.reading.ids, column.reading.column)] == ["id", "label"]:
             return replace(named_classes(column), line_of=column.line_of)
     elif isinstance(given, Rows):
+        if given.names is not None:
+            return given
         column = given
     elif hasattr(given, "columns") and {"id", "label"} <= set(given.columns):
         return named_classes(Rows(given["label"].to_numpy(object), source, id_texts(given["id"].tolist())))

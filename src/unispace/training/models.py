@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import require_known_format
+from unispace.datasets.samples import Samples, dense
 from unispace.runs.store import MODEL_PREFIX, read_group
 from unispace.training.contract import Weights
 
 FORMAT_VERSION = 1
 _DESCRIPTION = "description"
-_OPTIONAL_ARRAYS = ("feature_range", "column_range")
+_OPTIONAL_ARRAYS = ("feature_range", "column_range", "cluster_means")
 _ROWS_TO_LOOK_AT = 1000
 
 
 def _some_rows(data: Array) -> Array:
-    return data[:: len(data) // _ROWS_TO_LOOK_AT + 1]
+    return dense(data[:: data.shape[0] // _ROWS_TO_LOOK_AT + 1])
 
 
 def has_whole_numbers(data: Array) -> bool:
@@ -35,7 +37,13 @@ def typical_size(data: Array) -> float:
 
 def column_range(data: Array) -> Array | None:
     """The lowest and the highest value of each column of a table, shaped (2, d). None for images."""
-    return np.stack([data.min(axis=0), data.max(axis=0)]) if data.ndim == 2 else None
+    return np.stack([dense(data.min(axis=0)), dense(data.max(axis=0))]) if data.ndim == 2 else None
+
+
+def _cluster_means(data: Array, labels: Array) -> Array:
+    _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    shares = sparse.csr_array(((1 / sizes[clusters]).astype(np.float32), (clusters, np.arange(len(labels)))))
+    return dense(shares @ data).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,29 @@ class Model:
     weights: Weights
     whole_numbers: bool = False
     """Whether the training data was a table of whole numbers."""
+    cluster_means: Array | None = None
+    """Of a table's columns, shaped (clusters, d). The gaps of new samples are filled from the nearest."""
+
+    @classmethod
+    def of(
+        cls, trainer: str, version: int, settings: dict[str, Any], weights: Weights, samples: Samples, labels: Array
+    ) -> Self:
+        """The model that was trained on `samples`, and gave them `labels`."""
+        data = samples.data
+        return cls(
+            trainer=trainer,
+            version=version,
+            settings=settings,
+            sample_shape=list(data.shape[1:]),
+            typical_size=typical_size(data),
+            columns=None if samples.columns is None else [str(name) for name in samples.columns],
+            source=samples.source or {},
+            feature_range=samples.feature_range,
+            column_range=column_range(data),
+            weights=weights,
+            whole_numbers=has_whole_numbers(data),
+            cluster_means=_cluster_means(data, labels) if data.ndim == 2 else None,
+        )
 
     def arrays(self) -> dict[str, Array]:
         """As they go into the run's file: numbers and text, and no pickle."""

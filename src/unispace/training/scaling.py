@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.base.schema import Checked, Count
+from unispace.datasets.samples import dense
 from unispace.training.contract import Weights
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ _LONG_TAIL = 10
 _FEWEST_COMPONENTS = 5
 _FEWEST_WITH_FULL_RANGE = 3
 _ROWS_TO_LOOK_AT = 5000
+_SPARSE_CELLS_TO_LOOK_AT = 10_000_000
 
 
 class FeatureSettings(Checked):
@@ -63,7 +66,8 @@ def choose_scaling(data: Array) -> ScalingKind:
     """
     if data.ndim > 2:
         return "common"
-    rows = data[:: len(data) // _ROWS_TO_LOOK_AT + 1].astype(np.float64)
+    n_rows = _SPARSE_CELLS_TO_LOOK_AT // data.shape[1] + 1 if sparse.issparse(data) else _ROWS_TO_LOOK_AT
+    rows = dense(data[:: data.shape[0] // min(n_rows, _ROWS_TO_LOOK_AT) + 1]).astype(np.float64)
     if _look_like_counts(rows):
         return "counts"
     if _look_like_components(rows) or _share_bounds(rows):
@@ -117,12 +121,12 @@ class Scaling:
         logger.info("scaling: %s. %s", kind, DESCRIPTIONS[kind])
         row_total = _median_total(data) if kind == "counts" else 0.0
         values = _unscaled(data, row_total)
-        spreads = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 0)
+        centres, spreads = _column_moments(values)
         columns = np.arange(len(spreads))
         if data.ndim == 2 and len(columns) > settings.max_features:
             logger.info("using the %d most variable of %d columns", settings.max_features, len(columns))
             columns = np.sort(np.argsort(-spreads, kind="stable")[: settings.max_features])
-        centres = values.mean(axis=0)[columns]
+        centres = centres[columns]
         spreads = spreads[columns]
         if kind == "none":
             return cls(columns, np.zeros_like(centres), np.ones_like(spreads), np.inf, row_total)
@@ -133,11 +137,15 @@ class Scaling:
 
     def apply(self, data: Array) -> Array:
         """Float32 rows, shaped (n, number of columns used)."""
-        values = _unscaled(data, self.row_total)[:, self.columns]
+        values = self.used_columns(_unscaled(data, self.row_total))
         values -= self.centres  # in place, as a data set may fill much of the memory
         values /= self.scales
         values.clip(-self.limit, self.limit, out=values)
         return np.ascontiguousarray(values, dtype=np.float32)
+
+    def used_columns(self, data: Array) -> Array:
+        """The columns that are used, unscaled and dense."""
+        return dense(_flat(data)[:, self.columns])
 
     def weights(self) -> Weights:
         """As arrays to keep with a model's weights. `from_weights` reads them."""
@@ -150,20 +158,38 @@ class Scaling:
 
 
 def _median_total(counts: Array) -> float:
-    totals = counts.reshape(len(counts), -1).sum(axis=1, dtype=np.float64)
+    totals = _flat(counts).sum(axis=1, dtype=np.float64)
     return float(np.median(totals[totals > 0])) if (totals > 0).any() else 1.0
 
 
 def _unscaled(data: Array, row_total: float) -> Array:
     """The samples as float64 rows. Counts become logarithms, in rows of equal total."""
-    values = data.reshape(len(data), -1).astype(np.float64)
+    values = _flat(data).astype(np.float64)
     if not row_total:
         return values
     if values.min() < 0:
         raise InputError("the scaling `counts` needs counts, but the data has negative values")
-    totals = values.sum(axis=1, keepdims=True)
-    values *= row_total / np.where(totals > 0, totals, 1)
-    return np.log1p(values, out=values)
+    totals = values.sum(axis=1)
+    factors = row_total / np.where(totals > 0, totals, 1)
+    if isinstance(values, np.ndarray):
+        values *= factors[:, None]
+        return np.log1p(values, out=values)
+    values.data = np.log1p(values.data * np.repeat(factors, np.diff(values.indptr)))
+    return values
+
+
+def _flat(data: Array) -> Array:
+    return data if data.ndim == 2 else data.reshape(len(data), -1)
+
+
+def _column_moments(values: Any) -> tuple[Array, Array]:
+    """Each column's mean, and its standard deviation, which is exactly 0 for a constant one."""
+    means = values.mean(axis=0)
+    if sparse.issparse(values):
+        deviations = np.sqrt(np.maximum(values.power(2).mean(axis=0) - means**2, 0))
+    else:
+        deviations = values.std(axis=0)
+    return means, np.where(dense(values.max(axis=0)) > dense(values.min(axis=0)), deviations, 0)
 
 
 def unit_range(view: Array, bounds: Array | None = None) -> Array:
