@@ -14,10 +14,10 @@ dependencies:
   - natsort >=8.4
   - numba >=0.61
   - numpy >=2.0
+  - openpyxl >=3.1
   - opentsne >=1.0.2
   - pandas >=2.2.2
-  - pillow >=10.3
-  - pooch >=1.8
+  - pillow >=11.3
   - pyarrow >=16
   - pydantic >=2.11
   - pytorch >=2.5

@@ -50,7 +50,7 @@ def as_samples(data):
     if isinstance(data, Samples):
         return data
     first, second, pairs = data if isinstance(data, Views) else (data, None, None)
-    return Samples(first, np.arange(len(first)), len(first), second_view=second, pairs=pairs)
+    return Samples(first, np.arange(first.shape[0]), first.shape[0], second_view=second, pairs=pairs)
 
 
 def train(trainer, folder, data=None, seed=0, device="cpu", checkpoint_seconds=math.inf, **changes):

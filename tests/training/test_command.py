@@ -3,7 +3,9 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
+from tests.training.running import as_samples
 from unispace import InputError
 from unispace.training.command import run_command, train_by_command
 from unispace.training.contract import Recipe
@@ -20,6 +22,15 @@ def train(folder, program, /, **settings):
 
 def names_in(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+
+
+def test_a_command_finds_a_sparse_table_as_the_array_data(tmp_path):
+    as_samples(sparse.csr_array(np.eye(5))).save(tmp_path / "data.npz")
+    program = 'numpy.savez(sys.argv[1], embedding=numpy.load(sys.argv[2])["data"], labels=[0, 0, 1, 1, 1])'
+    command = f"{{python}} -c 'import sys, numpy; {program}' {{output}} {{data}}"
+    recipe = Recipe(dataset="d", command=command, version=0, settings={}, seed=0)
+    run = train_by_command(recipe, tmp_path / "data.npz", 5, "cpu", 1, files=tmp_path / "run.files")
+    np.testing.assert_array_equal(run.embedding, np.eye(5))
 
 
 def test_a_value_stays_one_inert_argument(tmp_path):

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.datasets import load_wine
@@ -40,6 +40,12 @@ def test_it_finds_the_classes_of_a_table_in_mixed_units(trainer, tmp_path):
 @every_trainer
 def test_it_finds_the_classes_of_counts_of_unequal_depth(trainer, tmp_path):
     assert nmi(CLASSES, train(trainer, tmp_path, COUNTS, **LONGER[trainer]).labels) > 0.9
+
+
+@every_trainer
+def test_a_sparse_table_gives_the_run_of_the_dense_one(trainer, tmp_path):
+    found, expected = (train(trainer, tmp_path, table) for table in (sparse.csr_array(COUNTS), COUNTS))
+    np.testing.assert_allclose(found.embedding, expected.embedding, atol=1e-4)
 
 
 @every_trainer

@@ -10,13 +10,14 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
+from unispace.datasets.samples import dense_data_file
 from unispace.runs.run import Run
 from unispace.runs.store import CONTENT_KEYS, OWN_PREFIX
 from unispace.training.contract import Recipe
@@ -132,11 +133,12 @@ def train_by_command(recipe: Recipe, data: Path, n_samples: int, device: str, th
     """Run a recipe's command. Its output's other arrays stay with the run, and its other files go to `files`."""
     if device == "cuda":
         _require_gpu()
-    with _working_folder(files) as folder:
+    readable = dense_data_file(data) if "data" in placeholders(str(recipe.command)) else nullcontext(data)
+    with _working_folder(files) as folder, readable as data_file:
         output = folder / "run.npz"
         provided = {
             "python": sys.executable,
-            "data": data,
+            "data": data_file,
             "output": output,
             "folder": folder,
             "seed": recipe.seed,

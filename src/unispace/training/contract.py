@@ -86,6 +86,8 @@ class Trainer(Generic[SettingsT]):
     """Another trainer, whose pretraining this one shares."""
     default_grid: dict[str, list[Any]] = field(default_factory=dict)
     torch_stages: tuple[Stage, ...] = ("pretraining", "training")
+    takes_sparse: bool = False
+    """Whether it trains on a sparse table as it is. Otherwise it gets a dense copy."""
 
     @property
     def needs_torch(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, require_known_format
-from unispace.datasets.samples import Samples
+from unispace.datasets.samples import Samples, dense
 from unispace.io.files import atomic_path
 from unispace.runs.run import Run, Status
 from unispace.runs.store import CURVE_PREFIX
@@ -22,7 +22,7 @@ from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints, Curves
 from unispace.training.contract import Context, Diverged, Recipe, Stage, Trainer, Weights
 from unispace.training.inputs import trainer_input
-from unispace.training.models import Model, column_range, has_whole_numbers, typical_size
+from unispace.training.models import Model
 
 logger = logging.getLogger(__name__)
 
@@ -63,10 +63,11 @@ class Training:
         self._recipe = recipe
         self._trainer = TRAINERS[str(recipe.trainer)]
         self._samples = samples
-        self._data = trainer_input(self._trainer, samples, recipe.dataset)
-        if len(samples.data) <= recipe.settings.get("n_clusters", 1):
+        readable = samples if self._trainer.takes_sparse else replace(samples, data=dense(samples.data))
+        self._data = trainer_input(self._trainer, readable, recipe.dataset)
+        if len(samples) <= recipe.settings.get("n_clusters", 1):
             raise InputError(
-                f"the data set {recipe.dataset!r} has {len(samples.data)} samples, "
+                f"the data set {recipe.dataset!r} has {len(samples)} samples, "
                 f"too few for {recipe.settings.get('n_clusters', 2)} clusters"
             )
         require_torch(self._trainer)
@@ -117,7 +118,9 @@ class Training:
             return replace(run, status=Status.DIVERGED, reason=str(error), extras=curves)
         extras = outcome.extras | earlier_curves | _curve_arrays(self._curves)
         if outcome.weights:
-            extras |= self._model(outcome.weights).arrays()
+            name, version = str(self._recipe.trainer), self._trainer.version
+            model = Model.of(name, version, self._recipe.settings, outcome.weights, self._samples, outcome.labels)
+            extras |= model.arrays()
         return replace(run, embedding=outcome.embedding, labels=outcome.labels, extras=extras).checked()
 
     def _device_of(self, stage: Stage) -> str:
@@ -136,19 +139,3 @@ class Training:
 
                 stack.enter_context(subnormals_flushed())
             yield context
-
-    def _model(self, weights: Weights) -> Model:
-        samples = self._samples
-        return Model(
-            trainer=str(self._recipe.trainer),
-            version=self._trainer.version,
-            settings=self._recipe.settings,
-            sample_shape=list(samples.data.shape[1:]),
-            typical_size=typical_size(samples.data),
-            columns=None if samples.columns is None else [str(name) for name in samples.columns],
-            source=samples.source or {},
-            feature_range=samples.feature_range,
-            column_range=column_range(samples.data),
-            weights=weights,
-            whole_numbers=has_whole_numbers(samples.data),
-        )

@@ -23,6 +23,7 @@ PCA_KMEANS = Trainer(
     _load_pca,
     version=1,
     reads="features",
+    takes_sparse=True,
     default_grid={"components": [2, 5, 10, 20, 50]},
     torch_stages=(),
 )
@@ -60,6 +61,7 @@ VAE_LEIDEN = Trainer(
     _load_vae,
     version=1,
     reads="features",
+    takes_sparse=True,
     pretraining=VaeSettings,
     default_grid={"embedding_dimension": [5, 10, 20], "neighbours": [15, 30]},
     torch_stages=("pretraining",),
@@ -114,6 +116,7 @@ DEC = Trainer(
     _load_dec,
     version=1,
     reads="features",
+    takes_sparse=True,
     pretraining=AutoencoderSettings,
     default_grid={"embedding_dimension": [5, 10, 20], "learning_rate": [1e-4, 1e-3]},
 )
@@ -123,6 +126,7 @@ IDEC = Trainer(
     _load_idec,
     version=DEC.version,  # they share their code and their pretrained networks
     reads="features",
+    takes_sparse=True,
     pretraining=AutoencoderSettings,
     pretrained_by="dec",
     default_grid={"embedding_dimension": [5, 10, 20], "clustering_weight": [0.1, 1.0]},

@@ -72,7 +72,7 @@ def fit(data: Array, settings: VaeSettings, context: Context) -> tuple[Weights, 
     rows = torch.from_numpy(scaling.apply(data)).to(context.device)
     observed = rows
     if scaling.row_total:
-        counts = data.reshape(len(data), -1)[:, scaling.columns]
+        counts = scaling.used_columns(data)
         observed = torch.from_numpy(counts.astype("float32", order="C")).to(context.device)
     network = Vae(scaling, settings).to(context.device)
     optimiser = adam(network, settings.learning_rate)
