@@ -94,7 +94,7 @@ bench-tables: $(READY)
 bench-agreement: $(READY)
 	$(BIN)/python -m benchmarks.agreement "$(RUNS)" "$(OUTPUT)"
 
-# Needs git's history, and USPS and CMU-PIE, which it downloads if they are not in the data folder.
+# Needs USPS, MNIST-test and CMU-PIE, which it downloads if they are not in the data folder.
 bench-training: $(READY)
 	$(BIN)/python -m benchmarks.training_speed
 	$(BIN)/python -m benchmarks.training_cost

@@ -1,37 +1,45 @@
-"""JULE and DEPICT on whole USPS and CMU-PIE: today's processor time beside the released version's, on one thread.
+"""What our own kernels gain over PyTorch's layers: the processor time of small whole runs of JULE and DEPICT.
 
-Both versions get the same images and seed. They take turns, so that other load on the machine slows both alike.
+The networks and the images have their full size. The variants take turns, so that other load slows them alike.
 """
 
-import argparse
-import json
+import math
 import os
-import signal
-import subprocess
-import sys
+import statistics
 import tempfile
-from collections import deque
+import time
+from contextlib import ExitStack
 from pathlib import Path
+from types import ModuleType
+from unittest.mock import patch
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from benchmarks.released import RELEASED_COMMIT, released_source
 from unispace.datasets.builtin import BUILTIN
 from unispace.datasets.fetching import fetch
 from unispace.datasets.locating import find_files, open_builtin
-from unispace.metrics.agreement import nmi
+from unispace.datasets.samples import Samples
+from unispace.training import TRAINERS
+from unispace.training.contract import Recipe
+from unispace.training.images import convolution, jule
+from unispace.training.stages import Training
 
-_HERE = Path(__file__).parent
-_DATASETS = ("usps", "cmu-pie")
+_DATASETS = ("usps", "mnist-test", "cmu-pie")
+_N_IMAGES = 500
+_REPEATS = 3
 _SETTINGS = {
-    "jule": {"unfolding_rate": 0.9},  # a whole run
-    "depict": {"pretraining_epochs": 4, "warmup_epochs": 1, "epochs": 2},  # a whole run takes hours
+    "jule": {"n_clusters": 10, "unfolding_rate": 0.9, "epochs_per_period": 10},
+    "depict": {"n_clusters": 10, "pretraining_epochs": 8, "warmup_epochs": 2, "epochs": 2, "kmeans_restarts": 4},
 }
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-_TURN_SECONDS = 0.5
+# Each variant leaves the kernels of these modules to PyTorch.
+_VARIANTS: dict[str, dict[str, list[ModuleType]]] = {
+    "jule": {"ours": [], "without Winograd": [convolution], "without the first block": [jule]},
+    "depict": {"ours": [], "without Winograd": [convolution]},
+}
 
 
-def _images_and_classes(name: str) -> tuple[np.ndarray, np.ndarray]:
+def _some_images(name: str) -> np.ndarray:
     """From the user's data folder, or else downloaded."""
     files = find_files(name, Path(os.environ.get("UNISPACE_DATA", "data")))
     if files is None:
@@ -40,64 +48,42 @@ def _images_and_classes(name: str) -> tuple[np.ndarray, np.ndarray]:
             if not file.exists():
                 fetch(file)
     collection = open_builtin(name, list(map(str, files)))
-    return collection.read(np.arange(collection.shape[0]), None), collection.classes
+    rows = np.random.default_rng(0).permutation(collection.shape[0])[:_N_IMAGES]
+    return collection.read(np.sort(rows), None)
 
 
-def _take_turns(processes: list[subprocess.Popen]) -> None:
-    """Let one process run at a time, until all have ended."""
-    waiting = deque(processes)
-    try:
-        for process in waiting:
-            process.send_signal(signal.SIGSTOP)
-        while waiting:
-            waiting[0].send_signal(signal.SIGCONT)
-            try:
-                if status := waiting[0].wait(_TURN_SECONDS):
-                    raise SystemExit(f"A training ended with status {status}.")
-                waiting.popleft()
-            except subprocess.TimeoutExpired:
-                waiting[0].send_signal(signal.SIGSTOP)
-                waiting.rotate()
-    finally:
-        for process in waiting:
-            process.kill()
+def _train(images: np.ndarray, trainer: str, folder: Path) -> None:
+    samples = Samples(images, np.arange(len(images)), len(images))
+
+    def stage(settings: dict) -> Training:
+        recipe = Recipe(dataset="benchmark", trainer=trainer, version=0, settings=settings, seed=0)
+        return Training(recipe, samples, "cpu", 1, folder / "unused.checkpoint", math.inf)
+
+    pretrained = None
+    if shared := TRAINERS[trainer].pretraining_settings(TRAINERS[trainer].settings(**_SETTINGS[trainer])):
+        pretrained = folder / "pretrained.npz"
+        stage(shared.changes()).pretrain(pretrained)
+    stage(_SETTINGS[trainer]).train(pretrained)
 
 
-def _side_by_side(images: np.ndarray, trainer: str, settings: dict) -> list[dict[str, np.ndarray]]:
-    """What `timed_training.py` makes of the released version, and of today's."""
-    with tempfile.TemporaryDirectory() as released, tempfile.TemporaryDirectory() as today:
-        sources = {Path(released): released_source(), Path(today): _HERE.parent / "src"}
-        processes = []
-        for folder, source in sources.items():
-            np.save(folder / "images.npy", images)
-            command = [sys.executable, _HERE / "timed_training.py", folder, trainer, json.dumps(settings)]
-            processes.append(subprocess.Popen(command, env=os.environ | _ONE_THREAD | {"PYTHONPATH": str(source)}))
-        _take_turns(processes)
-        return [dict(np.load(folder / "result.npz")) for folder in sources]
+def _seconds(images: np.ndarray, trainer: str, left_to_torch: list[ModuleType]) -> float:
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), ExitStack() as patches:
+        for module in left_to_torch:
+            patches.enter_context(patch.object(module, "is_tuned", lambda maps, channels: False))
+        started = time.process_time()
+        _train(images, trainer, Path(folder))
+        return time.process_time() - started
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trainer", choices=_SETTINGS, help="only this one")
-    parser.add_argument("--dataset", choices=_DATASETS, help="only this one")
-    options = parser.parse_args()
-    print(f"| trainer | data set | {RELEASED_COMMIT} | today | speed-up | NMI of each | NMI between them |")
-    print("|---|---|---|---|---|---|---|")
-    for trainer in [options.trainer] if options.trainer else _SETTINGS:
-        for name in [options.dataset] if options.dataset else _DATASETS:
-            images, classes = _images_and_classes(name)
-            settings = _SETTINGS[trainer] | {"n_clusters": BUILTIN[name].n_classes}
-            released, today = _side_by_side(images, trainer, settings)
-            cells = [
-                trainer.upper(),
-                BUILTIN[name].title,
-                f"{released['seconds']:.0f} s",
-                f"{today['seconds']:.0f} s",
-                f"{released['seconds'] / today['seconds']:.2f}",
-                ", ".join(f"{nmi(classes, result['labels']):.3f}" for result in (released, today)),
-                f"{nmi(released['labels'], today['labels']):.3f}",
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    for name in _DATASETS:
+        images = _some_images(name)
+        for trainer, variants in _VARIANTS.items():
+            _seconds(images[:100], trainer, [])  # imports and compiles
+            turns = [[_seconds(images, trainer, modules) for modules in variants.values()] for _ in range(_REPEATS)]
+            medians = dict(zip(variants, map(statistics.median, zip(*turns, strict=True)), strict=True))
+            times = (f"{variant} {value:.1f} s ({value / medians['ours']:.2f})" for variant, value in medians.items())
+            print(f"{trainer}, {BUILTIN[name].title}: {', '.join(times)}", flush=True)
 
 
 if __name__ == "__main__":

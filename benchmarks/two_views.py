@@ -1,4 +1,4 @@
-"""The figures of docs/pvc-results.md and docs/multi-view.md that no experiment's tables hold.
+"""The figures of docs/trainers.md and docs/reproduction.md that no experiment's tables hold.
 
     python -m benchmarks.two_views aligned|lambda|schedule [--seeds N] [--datasets NAME ...]
 

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from unispace.metrics.agreement import nmi
 from unispace.runs.store import read_curves, write_run
 from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints
+from unispace.training.images import convolution, first_block
 from unispace.training.networks import prepare_device
 from unispace.training.stages import read_pretrained
 
@@ -109,6 +111,26 @@ def test_the_output_is_the_one_recorded_for_this_version(trainer, tmp_path):
     """If a change is meant to alter it, raise the trainer's version and record the new values under that."""
     found = np.abs(train(trainer, tmp_path).embedding[:3, :4])  # the sign of a canonical axis is arbitrary
     np.testing.assert_allclose(found, RECORDED[f"{trainer} {TRAINERS[trainer].version}"], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("trainer", "changes", "expected"),
+    [
+        ("jule", {"max_epochs": 2}, {"_forward", "_backward", "convolved", "gradients"}),
+        ("depict", {"learning_rate": 1e-4}, {"convolved", "gradients"}),
+    ],
+)
+def test_the_output_of_our_kernels_is_the_one_recorded_too(trainer, changes, expected, tmp_path, monkeypatch):
+    """They need wider networks and larger images. A change of rounding alone passes, and needs no new version."""
+    spies = {}
+    for module, names in ((first_block, ("_forward", "_backward")), (convolution, ("convolved", "gradients"))):
+        for name in names:
+            spies[name] = Mock(wraps=getattr(module, name))
+            monkeypatch.setattr(module, name, spies[name])
+    images = IMAGES[:120].repeat(4, axis=2).repeat(4, axis=3)
+    found = train(trainer, tmp_path, images, channels=32, batch_size=40, **changes).embedding[:3, :4]
+    assert {name for name, spy in spies.items() if spy.called} == expected
+    np.testing.assert_allclose(found, RECORDED[f"{trainer} {TRAINERS[trainer].version}, wide"], atol=2e-3)
 
 
 @image_trainers

@@ -50,7 +50,7 @@ def test_winograds_matrices_correlate_at_every_length(n_taps, stride, padding):
 
 @pytest.mark.parametrize("size", [(7, 7), (14, 14), (17, 17), (10, 15)])
 @pytest.mark.parametrize(("side", "stride", "padding"), [(5, 1, 0), (5, 2, 2), (4, 2, 0)])
-@pytest.mark.parametrize("channels", [1, 3, 5, 35])  # 5 are too few for a tile, and 35 fill no whole number
+@pytest.mark.parametrize("channels", [1, 3, 35])
 def test_convolutions_and_their_transposes_equal_torchs(size, side, stride, padding, channels):
     layer = nn.Conv2d(channels, 19, side, stride, padding, bias=stride == 2)
     maps = torch.randn(33, channels, *size, requires_grad=True)  # with 35 channels, more than one piece of columns

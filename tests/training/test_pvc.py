@@ -76,7 +76,12 @@ def test_its_gradient_teaches_codes_a_matching():
 
 @pytest.mark.parametrize(("alignment_weight", "lowest_mean_nmi"), [(0, 0.65), (10, 0.5)])
 def test_it_clusters_real_digits_and_matches_rows_of_the_same_class(alignment_weight, lowest_mean_nmi, tmp_path):
-    """The bounds of docs/pvc.md, "How much a run varies". Untrained, the NMI is 0.43, and 26% match in class."""
+    """Untrained, the NMI is 0.43, and 26% match in class. Over 30 seeds:
+
+    | lambda | NMI: mean, standard deviation, range | matched within their class |
+    | 0      | 0.73, 0.05, 0.61 to 0.78             | 84% to 93%                 |
+    | 10     | 0.60, 0.07, 0.49 to 0.73             | 87% to 95%                 |
+    """
     runs = [train("pvc", tmp_path, seed=seed, alignment_weight=alignment_weight, **LONGER) for seed in range(6)]
     unaligned = np.setdiff1d(range(300), VIEWS.pairs[:, 0])
     assert np.mean([nmi(CLASSES, run.labels) for run in runs]) > lowest_mean_nmi

@@ -29,7 +29,7 @@ def is_tuned(maps: Tensor, channels: int) -> bool:
 
 
 class _Winograd(torch.autograd.Function):
-    """Convolves a contiguous grid with contiguous weights. See `winograd_kernels`."""
+    """Convolves a contiguous grid with contiguous weights."""
 
     @staticmethod
     def forward(context: Any, grid: Tensor, weights: Tensor, matrices: tuple[Matrices, Matrices, Matrices]) -> Tensor:

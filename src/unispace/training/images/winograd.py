@@ -1,18 +1,18 @@
-"""The matrices of Winograd's convolution along one axis (Toom-Cook multiplication of polynomials).
+"""Winograd's convolution (Toom-Cook multiplication of polynomials), and its gradients.
 
 A convolution is a product of two polynomials. Evaluating both at a few points, multiplying there and interpolating
 gives m outputs of r taps for m + r - 1 multiplications, where the direct way takes m r.
+
+A grid is (height, width, images, channels), or for weights (height, width, input channels, output channels). Both are
+transformed, multiplied position by position, and transformed back. That is done for one row of positions at a time,
+which then stays in the processor's cache.
 """
 
 import math
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload
 
 from unispace.base.arrays import Array
 from unispace.base.compiled import helper, kernel
@@ -23,13 +23,10 @@ _MOST_POINTS = len(_POINTS) + 1
 # Those of one transform: for the height, and for the width.
 Matrices = tuple[Array, Array]
 _COLUMNS_AT_ONCE = 1024
-# A tile's sums fill 12 of AVX2's 16 registers.
-_TILE_ROWS = 6
-_TILE_COLUMNS = 16
 
 
 class Transforms(NamedTuple):
-    """With a row for each product: convolving x with w gives `outputs.T @ ((inputs @ x) * (taps @ w))`."""
+    """Of one axis, with a row for each product: x convolved with w is `outputs.T @ ((inputs @ x) * (taps @ w))`."""
 
     inputs: Array
     taps: Array
@@ -93,70 +90,6 @@ def transforms(n_inputs: int, n_taps: int, stride: int, padding: int) -> Transfo
         sources = first - padding + stride * np.arange(n_outputs + len(taps) - 1)
         tiles += _phase(sources, taps, n_inputs, n_taps, n_outputs)
     return Transforms(*(np.vstack(matrices).astype(np.float32) for matrices in zip(*tiles, strict=True)))
-
-
-def _multiply_tile(left: Array, right: Array, out: Array, row: int, column: int) -> None:
-    """One tile of `left @ right`. In compiled code, `_emit_tile` stands in for it."""
-    rows = slice(row, row + _TILE_ROWS)
-    columns = slice(column, column + _TILE_COLUMNS)
-    out[rows, columns] = left[rows] @ right[:, columns]
-
-
-def _emit_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """Keeping the sums in registers takes a vector type. numba has none, and LLVM's suits every processor."""
-    left, right, out = range(3)
-    matrices = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (left, right, out)]
-    first_row, column = arguments[3:]
-    rows = [builder.add(first_row, first_row.type(offset)) for offset in range(_TILE_ROWS)]
-    vector = ir.VectorType(ir.FloatType(), _TILE_COLUMNS)
-    lane = ir.IntType(32)
-
-    def address(matrix: int, *place: Any) -> Any:
-        return cgutils.get_item_pointer(context, builder, signature.args[matrix], matrices[matrix], place)
-
-    def vector_at(matrix: int, row: Any) -> Any:
-        return builder.bitcast(address(matrix, row, column), vector.as_pointer())
-
-    def repeated(number: Any) -> Any:
-        in_first_lane = builder.insert_element(vector(None), number, lane(0))
-        return builder.shuffle_vector(in_first_lane, in_first_lane, ir.VectorType(lane, _TILE_COLUMNS)(None))
-
-    sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
-    n_terms = builder.extract_value(matrices[left].shape, 1)
-    with cgutils.for_range(builder, n_terms) as term:
-        values = builder.load(vector_at(right, term.index), align=4)
-        for row, total in zip(rows, sums, strict=True):
-            factor = builder.load(address(left, row, term.index))
-            product = builder.fmul(repeated(factor), values, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-    for row, total in zip(rows, sums, strict=True):
-        builder.store(builder.load(total), vector_at(out, row), align=4)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _tile_in_registers(typing: Any, left: Any, right: Any, out: Any, row: Any, column: Any) -> Any:
-    are_float32 = all(matrix.dtype == types.float32 for matrix in (left, right, out))
-    if not (are_float32 and right.layout == out.layout == "C"):
-        return None  # numba then refuses to compile
-    return types.void(left, right, out, types.intp, types.intp), _emit_tile
-
-
-@overload(_multiply_tile, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_tile(left: Any, right: Any, out: Any, row: Any, column: Any) -> Any:
-    return lambda left, right, out, row, column: _tile_in_registers(left, right, out, row, column)
-
-
-@helper
-def _multiply(left: Array, right: Array, out: Array) -> None:
-    """`left @ right`. BLAS would first repack both, which does not pay at this size."""
-    n_rows, n_columns = out.shape
-    if n_rows < _TILE_ROWS or n_columns < _TILE_COLUMNS:
-        np.dot(left, right, out)
-        return
-    for row in range(0, n_rows, _TILE_ROWS):
-        for column in range(0, n_columns, _TILE_COLUMNS):
-            # The last tiles overlap their neighbours, so that none reaches past the edge.
-            _multiply_tile(left, right, out, min(row, n_rows - _TILE_ROWS), min(column, n_columns - _TILE_COLUMNS))
 
 
 @helper
@@ -229,7 +162,7 @@ def _empty_half(matrices: Matrices, grid: Array) -> Array:
 
 @kernel
 def convolved(grid: Array, weights: Array, inputs: Matrices, taps: Matrices, outputs: Matrices) -> Array:
-    """The matrices are `winograd.Transforms`'. With inputs and outputs swapped, this is a transposed convolution."""
+    """The matrices are those of `transforms`. With inputs and outputs swapped, this is a transposed convolution."""
     out = np.empty((outputs[0].shape[1], outputs[1].shape[1], grid.shape[2], weights.shape[3]), np.float32)
     values = _empty_row(inputs, grid)
     factors = _empty_row(taps, weights)
@@ -239,7 +172,7 @@ def convolved(grid: Array, weights: Array, inputs: Matrices, taps: Matrices, out
         _transform_row(inputs, row, grid, values)
         _transform_row(taps, row, weights, factors)
         for column in range(len(products)):
-            _multiply(values[column], factors[column], products[column])
+            np.dot(values[column], factors[column], products[column])
         _mix_back(outputs[1], products, half[row])
     _mix_back(outputs[0], half, out)
     return out
@@ -263,8 +196,8 @@ def gradients(
         _transform_row(taps, row, turned, factors)
         _transform_row(outputs, row, gradient, slopes)
         for column in range(len(slopes)):
-            _multiply(slopes[column], factors[column], of_values[column])
-            _multiply(values[column].T, slopes[column], of_factors[column])
+            np.dot(slopes[column], factors[column], of_values[column])
+            np.dot(values[column].T, slopes[column], of_factors[column])
         _mix_back(inputs[1], of_values, half_of_grid[row])
         _mix_back(taps[1], of_factors, half_of_weights[row])
     of_grid = np.empty_like(grid)
