@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from unispace import InputError
 from unispace.experiment.chosen import chosen_runs
-from unispace.quick_sweep import Choices, cluster_counts, prepare, sweep
+from unispace.quick_sweep import Choices, cluster_counts, prepare
 from unispace.runs.store import read_run
 
 KINDS = np.arange(120) % 3
@@ -76,28 +77,59 @@ def test_bad_input_is_refused_before_anything_is_written(changes, message):
     assert not Path("out").exists()
 
 
-def test_a_users_files_are_never_replaced_and_an_earlier_sweeps_are():
-    Path("samples.csv").write_text("mine")
-    with pytest.raises(InputError, match=r"samples\.csv: .* would be overwritten"):
-        prepared(out=".")
-    failing = [sys.executable, "-c", "print('noise'); exit('Error: no room')"]
-    for _ in range(2):
-        with pytest.raises(InputError, match=r"^the workflow failed.\nno room\nFinished runs are kept"):
-            sweep(Choices("my data.csv", "2..4", coordinates="x*"), Path("out"), failing, print)
-        Path("out/samples.csv").write_text("an earlier result")
+def unispace(*arguments, status=0):
+    result = subprocess.run([sys.executable, "-m", "unispace", *arguments], capture_output=True, text=True, check=False)
+    assert result.returncode == status, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def small_sweep(*more, clusters="2..3", status=0):
+    arguments = ["--clusters", clusters, "--methods", "pca_kmeans", "--coordinates", "x*", "--out", "out"]
+    return unispace("sweep", "my data.csv", *arguments, *more, status=status)
+
+
+def stored_runs():
+    return {file: file.stat().st_mtime_ns for file in Path("out/results/store/runs").rglob("*.npz")}
+
+
+@pytest.mark.long
+def test_a_second_sweep_keeps_what_the_user_made_and_a_failed_one_leaves_the_folder_unfinished():
+    small_sweep()
+    first_answer = Path("out/samples.csv").read_text()
+    ranking = "results/sweep/sweeps/data/pca_kmeans/n_clusters/ranking"
+    own = ["samples.csv", "config.yaml", f"{ranking}/samples.csv", f"{ranking}/notes.txt"]
+    own += ["results/sweep/figures/study/mine.png"]
+    for name in (*own, "results/sweep/tables/table_choices.tex"):
+        Path("out", name).write_text(f"my {name}")
+
+    damaged = min(stored_runs())
+    damaged.write_bytes(damaged.read_bytes()[:100])
+    printed = small_sweep(clusters="2..4", status=2).partition("the sweep is unfinished.")[2]
+    assert f"The job score_sweep failed: results/store/runs/data/pca_kmeans/{damaged.name}" in printed
+    assert len(printed.splitlines()) < 6
+    for folder in ("out", "out/results/sweep"):
+        with pytest.raises(InputError, match="is unfinished"):
+            chosen_runs(Path(folder))
+
+    damaged.unlink()
+    assert "The new one is unispace-samples.csv" in small_sweep(clusters="2..4")
+    assert [Path("out", name).read_text() for name in own] == [f"my {name}" for name in own]
+    (edited,) = Path("out/results/sweep/tables").glob("table_choices-edited-*.tex")
+    assert edited.read_text().startswith("my ")
+    assert pd.read_csv("out/unispace-samples.csv")["cluster"].equals(pd.read_csv(StringIO(first_answer))["cluster"])
+    assert len(chosen_runs(Path("out"))) == 1
+    assert not Path("out/UNFINISHED.txt").exists()
 
 
 @pytest.mark.long
 def test_from_a_table_to_the_chosen_clusters():
     arguments = ["my data.csv", "--clusters", "2..4", "--truth", "kind", "--batch", "day", "--out", "found here"]
-    command = [sys.executable, "-m", "unispace", "sweep", *arguments, "--methods", "pca_kmeans", "--repetitions", "2"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
+    printed = unispace("sweep", *arguments, "--methods", "pca_kmeans", "--repetitions", "2")
     samples = pd.read_csv("found here/samples.csv")
     assert samples["id"].tolist() == [f"s{row}" for row in range(120)]
     assert adjusted_rand_score(KINDS, samples["cluster"]) > 0.9
     ((name, file),) = chosen_runs(Path("found here")).values()
-    assert f"{name} ranks first" in result.stdout
+    assert f"{name} ranks first" in printed
     assert adjusted_rand_score(read_run("", str(file)).labels, samples["cluster"]) == 1
     link = "results/sweep/sweeps/data/pca_kmeans/n_clusters/ranking/report.html"
     assert f'href="{link}"' in Path("found here/report.html").read_text("utf-8")

@@ -7,13 +7,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from unispace.experiment.manifest import ExperimentManifest, read_published_manifest
+from unispace.experiment.outline import Outline, read_outline, write_outline
 from unispace.experiment.results import join_results, read_results
 from unispace.io.csv_files import write_csv
 from unispace.io.files import files_at
 from unispace.jobs import Job
-from unispace.jobs.rebuilding import RebuildingTask, rebuild_tables
-from unispace.jobs.tables import PublishingTask, publish, write_outline
+from unispace.jobs.presenting import PublishingTask, RebuildingTask, publish, rebuild_tables
 
 _ROOT = Path(__file__).parents[1]
 STUDY = _ROOT / "results/published/full-size"
@@ -25,14 +24,14 @@ def published_parts() -> list[Path]:
     return sorted(STUDY.parent.glob(f"{STUDY.name}-*"))
 
 
-def _joined_manifest(parts: list[ExperimentManifest]) -> ExperimentManifest:
+def _joined_outline(parts: list[Outline]) -> Outline:
     """Parts may differ in their number of layouts, but in nothing else of their scoring."""
     sweeps = [sweep for part in parts for sweep in part.sweeps]
     if len({sweep.folder for sweep in sweeps}) < len(sweeps):
         raise SystemExit("Two parts have the same sweep. Delete one of their folders.")
     if len({part.scoring.model_dump_json(exclude={"layouts"}) for part in parts}) > 1:
         raise SystemExit("The parts were scored with different settings.")
-    return ExperimentManifest(
+    return Outline(
         experiment=STUDY.name,
         dataset_titles={name: title for part in parts for name, title in part.dataset_titles.items()},
         labelled=list(dict.fromkeys(name for part in parts for name in part.labelled)),
@@ -43,27 +42,27 @@ def _joined_manifest(parts: list[ExperimentManifest]) -> ExperimentManifest:
     )
 
 
-def join_scores(parts: list[Path], folder: Path) -> ExperimentManifest:
+def join_scores(parts: list[Path], folder: Path) -> Outline:
     """Write what the tables of all parts together are built from."""
-    manifest = _joined_manifest([read_published_manifest(part) for part in parts])
-    write_outline(manifest, folder)
+    outline = _joined_outline([read_outline(part) for part in parts])
+    write_outline(outline, folder)
     shutil.copyfile(_ROOT / f"config/{STUDY.name}.yaml", folder / "config.yaml")
     for part in parts:
         shutil.copytree(part / "datasets", folder / "datasets", dirs_exist_ok=True)
     for name in _JOINED_FILES:
         tables = [read_results(part / name) for part in parts if (part / name).is_file()]
         write_csv(folder / name, join_results(tables))
-    return manifest
+    return outline
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         joined = Path(scratch, "joined")
         rebuilt = Path(scratch, "rebuilt")
-        manifest = join_scores(published_parts(), joined)
+        outline = join_scores(published_parts(), joined)
         rebuild_tables(RebuildingTask(joined), Job(rebuilt))
         files = [file.relative_to(rebuilt) for file in files_at(rebuilt) if not any(map(file.match, _UNPUBLISHED))]
-        publish(PublishingTask(rebuilt, files, manifest), Job(STUDY))
+        publish(PublishingTask(rebuilt, files, outline), Job(STUDY))
 
 
 if __name__ == "__main__":

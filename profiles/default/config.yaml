@@ -3,6 +3,5 @@
 rerun-triggers: [mtime, params, input, code]
 # A job that was killed is simply done again, from its checkpoint.
 rerun-incomplete: true
-show-failed-logs: true
 # Jobs are independent and alike, so the greedy scheduler does as well, and needs no solver.
 scheduler: greedy

@@ -2,9 +2,8 @@
 
 import re
 import shlex
-import shutil
-import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,20 +14,31 @@ from filelock import FileLock, Timeout
 from PIL import Image
 from rich.console import Console
 from rich.progress import Progress
+from snakemake.api import SnakemakeApi
+from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger as snakemake_logger
+from snakemake.settings import types as settings
+from snakemake.utils import available_cpu_count
 
 from unispace.base.errors import InputError, require_choice
 from unispace.datasets.description import describe_dataset
 from unispace.datasets.images import image_files
 from unispace.datasets.reading import read_samples
 from unispace.datasets.source import FROM_SUBFOLDERS
-from unispace.datasets.truth import read_batch
-from unispace.experiment.chosen import SWEEP_EXPERIMENT
+from unispace.datasets.truth import read_batch, read_known_labels
+from unispace.datasets.validation import dataset_warnings
+from unispace.experiment.chosen import SWEEP_EXPERIMENT, UNFINISHED, read_outcome
+from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER
 from unispace.experiment.plan import Plan
-from unispace.experiment.results import RANKING_FOLDER, read_notes, read_results
-from unispace.io.files import atomic_path, write_text
+from unispace.experiment.results import read_results
+from unispace.io.files import checksum, write_text
 from unispace.io.formats import is_data_file, split_key
 from unispace.io.formats.contract import reading
-from unispace.study.page import read_answer, study_page
+from unispace.io.output_folder import RECORD, OutputFolder, kept_notes, require_writable
+from unispace.jobs.wiring import Watcher
+from unispace.report.answer import Answer
+from unispace.study.contents import result_files
+from unispace.study.page import study_page
 from unispace.training import TRAINERS
 from unispace.training.scaling import DESCRIPTIONS, choose_scaling
 from unispace.training.stages import require_torch
@@ -39,10 +49,15 @@ DEFAULT_METHODS = ("pca_kmeans", "vae_leiden", "dec")
 _DATASET = "data"
 _MOST_VALUES_IN_A_RANGE = 20
 _LARGEST_IMAGE_SIZE = 32
-_LINES_OF_A_FAILURE = 40
-_OWN_FILES = ("config.yaml", "report.html", "samples.csv")
-_CONFIG_HEAD = "# Written by `unispace sweep`, which replaces it.\n"
-_CONFIG_HELP = "# To run an edited copy from this folder: unispace workflow --cores all --configfile COPY.yaml\n"
+_COPIED_FILES = ("samples.csv", "to_label.csv")
+_UNFINISHED_TEXT = (
+    "The last `unispace sweep` in this folder is still running, or did not finish. Run it again to continue.\n"
+    "Until then, any samples.csv and report.html here are the answer of an earlier call.\n"
+)
+_CONFIG_HEAD = (
+    "# Written by `unispace sweep`, which replaces it.\n"
+    "# To run an edited copy from this folder: unispace workflow --cores all --configfile COPY.yaml\n"
+)
 
 
 class Choices(NamedTuple):
@@ -52,6 +67,7 @@ class Choices(NamedTuple):
     clusters: str
     truth: str | None = None
     batch: str | None = None
+    known: str | None = None
     methods: str | None = None
     repetitions: int = 1
     scaling: str = "auto"
@@ -59,6 +75,7 @@ class Choices(NamedTuple):
     ids: str | None = None
     coordinates: str | None = None
     encoding: str | None = None
+    transpose: bool | None = None
     seed: int = 0
 
 
@@ -123,10 +140,12 @@ def _dataset(choices: Choices, counts: list[int]) -> dict[str, Any]:
         "path": _absolute(choices.data),
         "labels": choices.truth and _labels_reference(choices.truth, path, "--truth"),
         "batch": choices.batch and _labels_reference(choices.batch, path, "--batch"),
+        "known": choices.known and _labels_reference(choices.known, path, "--known"),
         "image_size": choices.image_size or (None if is_data_file(path) else _fitting_image_size(path)),
         "ids": choices.ids,
         "coordinates": choices.coordinates,
         "encoding": choices.encoding,
+        "transpose": choices.transpose,
         **({"cluster_grid": counts} if len(counts) > 1 else {"n_clusters": counts[0]}),
     }
     return {key: value for key, value in dataset.items() if value is not None}
@@ -149,17 +168,14 @@ def _methods(choices: Choices, task: str, tell: Tell) -> list[dict[str, Any]]:
     return methods
 
 
+def _input_paths(dataset: dict[str, Any]) -> list[Path]:
+    return [split_key(dataset[key])[0] for key in ("path", "labels", "batch", "known") if key in dataset]
+
+
 def _require_safe_folder(out: Path, inputs: list[Path]) -> None:
-    """Refuse a folder in which a user's file would be lost, or whose results would later be read as data."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: is a file, and --out needs a folder")
-    config = out / "config.yaml"
-    is_ours = config.is_file() and config.read_bytes().startswith(_CONFIG_HEAD.encode())
-    inputs = [path.resolve() for path in inputs]
-    for target in (out / name for name in _OWN_FILES):
-        if target.resolve() in inputs or (target.exists() and not is_ours):
-            raise InputError(f"{target}: is your own file, and would be overwritten. Choose another --out.")
-    if any(out.resolve().is_relative_to(path) for path in inputs):
+    """Refuse a folder that cannot be written, or whose results would later be read as data."""
+    require_writable(out)
+    if any(out.resolve().is_relative_to(path.resolve()) for path in inputs):
         raise InputError(f"{out}: lies inside the data, and would become part of it. Choose another --out.")
 
 
@@ -168,10 +184,10 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], tell: Tell) -> 
     dataset = plan.datasets[_DATASET]
     assert dataset.source is not None
     samples = read_samples(dataset.source)
-    description, _ = describe_dataset(_DATASET, dataset.source, samples, dataset.labels)
-    if dataset.config.batch:
-        read_batch(_DATASET, dataset.config.batch, samples)
-    n_samples = len(samples.data)
+    description, truth = describe_dataset(_DATASET, dataset.source, samples, dataset.labels)
+    batch = read_batch(_DATASET, dataset.config.batch, samples) if dataset.config.batch else None
+    known = read_known_labels(_DATASET, dataset.config.known, samples) if dataset.config.known else None
+    n_samples = len(samples)
     if counts[-1] >= n_samples:
         raise InputError(
             f"--clusters: {counts[-1]} clusters need more samples than the {n_samples:,} of {choices.data}"
@@ -180,6 +196,9 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], tell: Tell) -> 
     tell(f"{dataset.title}: {n_samples:,} samples of {description['size']}{unit}.")
     for line in samples.read_as or ():
         tell(line)
+    notes = dataset_warnings(_DATASET, samples, truth.values if truth else None)
+    for note in notes + [note for rows in filter(None, (truth, batch, known)) for note in rows.notes]:
+        tell(f"Note: {note.removeprefix(f'Data set {_DATASET}: ')}")
     if choices.scaling == "auto":
         tell(f"{DESCRIPTIONS[choose_scaling(samples.data)]} --scaling changes that.")
 
@@ -188,8 +207,7 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
     """Check everything, and give the config and its plan. Nothing is written yet."""
     counts = cluster_counts(choices.clusters)
     dataset = _dataset(choices, counts)
-    references = [dataset[key] for key in ("path", "labels", "batch") if key in dataset]
-    _require_safe_folder(out, [split_key(reference)[0] for reference in references])
+    _require_safe_folder(out, _input_paths(dataset))
     config = {
         "experiment": SWEEP_EXPERIMENT,
         "seed": choices.seed,
@@ -203,68 +221,121 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
         raise InputError(f"{plan.warnings[0]} Ask for fewer clusters, methods or repetitions.")
     _check_data(plan, choices, counts, tell)
     n_runs = sum(len(sweep.trained) for sweep in plan.sweeps.values())
-    titles = ", ".join(plan.manifest.method_titles.values())
+    titles = ", ".join(plan.outline.method_titles.values())
     tell(f"{n_runs} runs of {titles}, with K = {', '.join(map(str, counts))}.")
     return config, plan
 
 
-def _run_workflow(snakemake: list[str], config_file: Path, tell: Tell) -> None:
-    """Show its progress and warnings, and the rest of what it prints only if it fails."""
-    arguments = ["--directory", str(config_file.parent), "--configfile", str(config_file)]
-    arguments += ["--nolock", "--quiet", "rules", "host", "reason"]
-    printed: list[str] = []
-    process = subprocess.Popen(
-        [*snakemake, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
-    )
-    assert process.stdout is not None
+def _run_workflow(snakefile: Path, config_file: Path, cores: int | None) -> None:
+    """With the settings of profiles/default, and a progress bar in place of all that Snakemake would print."""
+    output = settings.OutputSettings(quiet={settings.Quietness.ALL})
+    triggers = frozenset(settings.RerunTrigger.all() - {settings.RerunTrigger.SOFTWARE_ENV})
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Training and ranking", total=None)
+    with (
+        SnakemakeApi(output) as api,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bars,
+    ):
+        bar = bars.add_task("Training and ranking", total=None)
+        watcher = Watcher(lambda done, total: bars.update(bar, completed=done, total=total))
+        snakemake_logger.addHandler(watcher)
         try:
-            for line in map(str.rstrip, process.stdout):
-                printed.append(line)
-                if steps := re.match(r"(\d+) of (\d+) steps", line):
-                    progress.update(bar, completed=int(steps[1]), total=int(steps[2]))
-                elif line.startswith("Warning: Data set"):
-                    tell(line)
-        finally:
-            process.communicate()  # after Ctrl-C too, which Snakemake gets as well and needs a moment for
-    if process.returncode:
-        causes = [line.removeprefix("Error: ") for line in printed if line.startswith("Error: ")]
-        advice = "Finished runs are kept, and the same command continues from there."
-        details = list(dict.fromkeys(causes)) or printed[-_LINES_OF_A_FAILURE:]
-        raise InputError("\n".join(["the workflow failed.", *details, advice]))
+            workflow = api.workflow(
+                settings.ResourceSettings(cores=cores or available_cpu_count()),
+                settings.ConfigSettings(configfiles=[config_file]),
+                snakefile=snakefile,
+                workdir=config_file.parent,
+            )
+            workflow.dag(settings.DAGSettings(force_incomplete=True, rerun_triggers=triggers)).execute_workflow(
+                execution_settings=settings.ExecutionSettings(lock=False, no_hooks=True),
+                scheduling_settings=settings.SchedulingSettings(scheduler="greedy"),
+            )
+        except WorkflowError as error:
+            causes = watcher.failures() or [str(error)]
+            advice = "Finished runs are kept, and the same command continues from there."
+            raise InputError("\n".join(["the sweep is unfinished.", *causes, advice])) from None
 
 
-def _finish(plan: Plan, out: Path, tell: Tell) -> None:
-    """Put the page and the chosen labels at the top of `out`, and tell the answer."""
+def _unrecorded_results(out: Path, results: Path) -> list[str]:
+    """A sweep's folder may have no record of its files. Those that equal their originals are ours all the same."""
+    if (out / RECORD).exists():
+        return []
+    prefix = f'href="{results.relative_to(out).as_posix()}/'.encode()
+    originals = {
+        "samples.csv": [file.read_bytes() for file in results.glob(f"**/{RANKING_FOLDER}/samples.csv")],
+        "report.html": [
+            re.sub(b'href="(?=pooled/|sweeps/)', prefix, file.read_bytes()) for file in results.glob("report.html")
+        ],
+    }
+    with suppress(OSError, yaml.YAMLError):
+        originals["config.yaml"] = [_config_text(yaml.safe_load((out / "config.yaml").read_bytes())).encode()]
+    return [name for name, known in originals.items() if (out / name).is_file() and (out / name).read_bytes() in known]
+
+
+def _config_text(config: Any) -> str:
+    return _CONFIG_HEAD + yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+@contextmanager
+def _keeping_edits(results: Path, names: list[str], tell: Tell) -> Iterator[None]:
+    """Snakemake replaces its outputs whatever they hold, so those that the user has changed move aside first."""
+    folder = OutputFolder(results)
+    for name in names if (results / RECORD).exists() else ():
+        if folder.name_for(name) != name:
+            file = results / name
+            kept = file.rename(file.with_stem(f"{file.stem}-edited-{checksum(file)[:8]}"))
+            tell(f"{file} is not as unispace wrote it, so it was kept as {kept.name}.")
+    try:
+        yield
+    finally:
+        if results.is_dir():
+            OutputFolder(results, also_ours=names).write({})
+
+
+def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
+    """Put the page and the chosen labels at the top of the folder, and tell the answer."""
+    out = target.path
     results = out / plan.results
-    (first_sweep, *_) = plan.sweeps
-    folder = results / "pooled" / _DATASET if plan.pools else results / "sweeps" / first_sweep
-    write_text(out / "report.html", study_page(plan.manifest, results, link_prefix=f"{plan.results}/"))
-    answer = read_answer(folder)
-    if answer is None:
-        (out / "samples.csv").unlink(missing_ok=True)  # an earlier call's
-        reasons = read_notes(folder)["notes"] or read_results(results / "runs.csv")["reason"].unique()
-        raise InputError(f"no run could be chosen. {' '.join(reasons)} See {out / 'report.html'}.")
-    with atomic_path(out / "samples.csv") as scratch:
-        shutil.copyfile(folder / RANKING_FOLDER / "samples.csv", scratch)
+    place = results / next(iter(plan.outline.places))
+    outcome = read_outcome(place)
+    ranking = OutputFolder(place / RANKING_FOLDER)
+    copies = {name: file.read_bytes() for name in _COPIED_FILES if (file := ranking.current(name))}
+    page = study_page(plan.outline, results, link_prefix=f"{plan.results}/")
+    paths = target.write(copies | {"report.html": page}, remove=_COPIED_FILES)
+    (out / UNFINISHED).unlink()
+    if outcome.answer is None:
+        reasons = outcome.notes or read_results(results / "runs.csv")["reason"].unique()
+        raise InputError(f"no run could be chosen. {' '.join(reasons)} See {paths['report.html']}.")
+    answer = Answer(**outcome.answer)
     verdict = f"Verdict: {answer.verdict}. {answer.verdict_meaning}"
-    tell("\n".join(["", answer.choice, answer.clusters, answer.sureness, verdict, *answer.doubts, ""]))
-    tell(f"The clusters are in {out / 'samples.csv'}, and {out / 'report.html'} explains them.")
+    tell(
+        "\n".join(
+            ["", answer.choice, answer.clusters, answer.sureness, verdict, *answer.doubts, "", *kept_notes(paths)]
+        )
+    )
+    tell(f"The clusters are in {paths['samples.csv']}, and {paths['report.html']} explains them.")
+    if "to_label.csv" in paths:
+        questions = shlex.quote(str(paths["to_label.csv"]))
+        tell(f"For a better choice, fill in {questions}, and run this command with --known {questions}")
     tell(f"To label new samples: unispace predict {shlex.quote(str(out))} NEW_DATA")
 
 
-def sweep(choices: Choices, out: Path, snakemake: list[str], tell: Tell) -> None:
-    """The whole command. `snakemake` is the words that start the workflow."""
+def sweep(choices: Choices, out: Path, snakefile: Path, cores: int | None, tell: Tell) -> None:
+    """The whole command."""
     config, plan = prepare(choices, out, tell)
-    config_file = out.absolute() / "config.yaml"
-    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    results = out / plan.results
     try:
         # Unlike Snakemake's own lock, this one ends with its process, so a killed call leaves nothing to unlock.
         with FileLock(out / ".snakemake" / "sweep.lock", timeout=0):
-            write_text(config_file, _CONFIG_HEAD + _CONFIG_HELP + text)
-            _run_workflow(snakemake, config_file, tell)
-            _finish(plan, out, tell)
+            inputs = _input_paths(config["datasets"][0])
+            target = OutputFolder(out, inputs, also_ours=_unrecorded_results(out, results))
+            write_text(out / UNFINISHED, _UNFINISHED_TEXT)
+            written = target.write({"config.yaml": _config_text(config)})
+            for note in kept_notes(written):
+                tell(note)
+            # The answer is copied from there, so it is written anew in case the user has changed it.
+            (results / next(iter(plan.outline.places)) / OUTCOME_FILE).unlink(missing_ok=True)
+            with _keeping_edits(results, result_files(plan.outline), tell):
+                _run_workflow(snakefile, written["config.yaml"].absolute(), cores)
+            _finish(plan, target, tell)
     except Timeout:
         raise InputError(f"{out}: another `unispace sweep` is running in this folder") from None

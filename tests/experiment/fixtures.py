@@ -3,11 +3,10 @@
 import pandas as pd
 
 from unispace.experiment.config import Scoring
-from unispace.experiment.manifest import ExperimentManifest, SweepName
-from unispace.experiment.results import SCORE_COLUMNS
-from unispace.experiment.summaries import correlations
-from unispace.study.unified.paper_outputs import correlation_tables
-from unispace.study.unified.tables import correlation_table
+from unispace.experiment.outline import Outline, SweepName
+from unispace.experiment.results import SCORE_COLUMNS, correlations
+from unispace.study.contents import correlation_tables
+from unispace.study.paper_tables import correlation_table
 
 AWKWARD = r"[a_b%] <b> größe \input{x} $^&~#| 日本"
 NMI = [0.2, 0.5, 0.9]
@@ -39,8 +38,8 @@ def runs():
     return table.assign(method="m", task="n_clusters", n_clusters=2, true_clusters=10)
 
 
-def manifest(datasets=("first", "second"), method="m", task="n_clusters", indices=("silhouette", "davies_bouldin")):
-    return ExperimentManifest(
+def outline(datasets=("first", "second"), method="m", task="n_clusters", indices=("silhouette", "davies_bouldin")):
+    return Outline(
         experiment="e",
         dataset_titles=dict(zip(datasets, ("First", AWKWARD), strict=True)),
         labelled=list(datasets),
@@ -51,4 +50,4 @@ def manifest(datasets=("first", "second"), method="m", task="n_clusters", indice
 
 
 def table_two():
-    return correlation_table(correlation_tables(manifest())[0], manifest(), correlations(scores()), runs())
+    return correlation_table(correlation_tables(outline())[0], outline(), correlations(scores()), runs())

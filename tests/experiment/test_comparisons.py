@@ -9,13 +9,12 @@ from tests.experiment import fixtures
 from unispace.base.workers import Workers
 from unispace.datasets.truth import save_truth
 from unispace.experiment.config import Scoring
-from unispace.experiment.manifest import SweepPlan, resolve_scoring
+from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool
-from unispace.experiment.results import SCORE_COLUMNS
-from unispace.experiment.summaries import summaries
+from unispace.experiment.results import SCORE_COLUMNS, summaries
 from unispace.experiment.sweep_loading import DatasetSweeps
-from unispace.experiment.tables import method_summary, settings_table
-from unispace.study.study_figures import settings_figure
+from unispace.study.choice_tables import method_summary, settings_table
+from unispace.study.figures import settings_figure
 
 
 @pytest.mark.parametrize(("index", "sign"), [("silhouette", 1), ("davies_bouldin", -1)])
@@ -25,17 +24,17 @@ def test_a_lucky_run_does_not_choose_its_setting(index, sign):
     table = table.assign(run=list("abcd"), score=sign * table["score"], dataset="first", method="m", task="n_clusters")
     runs = table.assign(requested_clusters=2, n_clusters=2, true_clusters=2)
     scores = table.assign(approach="coupled", index=index).reindex(columns=SCORE_COLUMNS)
-    manifest = fixtures.manifest()
+    outline = fixtures.outline()
     scoring = resolve_scoring(Scoring(approach="coupled", index=index))
-    manifest = manifest.model_copy(update={"scoring": scoring, "repeated": manifest.sweeps[:1]})
-    derived = summaries(manifest, runs, scores)
+    outline = outline.model_copy(update={"scoring": scoring, "repeated": outline.sweeps[:1]})
+    derived = summaries(outline, runs, scores)
 
     assert derived["choices"]["run"].tolist() == ["d"]
     settings = derived["settings"]
     assert settings[["rank", "setting", "run"]].values.tolist() == [[1, "steady", "d"], [2, "lucky", "a"]]
     deviations = [np.std([0.6, 0.8], ddof=1), np.std([0.9, 0.1], ddof=1)]
     assert settings["score_sd"].tolist() == pytest.approx(deviations)
-    label, cells = settings_table(manifest, settings).blocks[0].rows[0]
+    label, cells = settings_table(outline, settings).blocks[0].rows[0]
     assert (label, cells[1].text) == ("steady", f"{sign * 0.7:.3f} \u00b1 0.141")
     (bars,) = settings_figure("", settings, derived["rankings"], "").axes[0].collections
     assert [np.ptp(bar[:, 0]) / 2 for bar in bars.get_segments()] == pytest.approx(deviations)
@@ -44,7 +43,7 @@ def test_a_lucky_run_does_not_choose_its_setting(index, sign):
 def test_a_pool_is_ranked_as_the_command_ranks_its_runs_with_the_methods_as_groups(tmp_path):
     runs = list(make_sweep(mislabelled=(0.05, 0.2, 0.5, 0.5, 0.6))[0].values())
     by_method = {"good": {"a": runs[1], "b": runs[0]}, "poor": dict(zip("abc", runs[2:], strict=True))}
-    for kind in ("truth", "batch"):
+    for kind in ("truth", "batch", "known"):
         save_truth(tmp_path / f"d.{kind}.npz", None)
     dataset = DatasetSweeps("d", tmp_path, None)
     plans = [

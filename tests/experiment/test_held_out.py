@@ -4,8 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
-from unispace.experiment.held_out import held_out_scores, read_held_out_choices
-from unispace.experiment.held_out_report import held_out_notes
+from unispace.experiment.chosen import held_out_notes, held_out_scores, read_held_out_choices
 from unispace.experiment.plan import Plan
 from unispace.metrics.pairs import pair_score
 from unispace.runs.run import Run, Status
@@ -42,7 +41,7 @@ def judged(noises, repetitions=1):
     sweep = plan.sweeps[folder]
     planned = sorted(sweep.trained, key=lambda run: (run.setting, run.repetition))
     runs = [noisy_run(noise, run.name) for noise, run in zip(noises, planned, strict=False)]
-    return plan.manifest, held_out_scores(sweep, [*runs, Run(planned[-1].name, status=Status.DIVERGED)])
+    return plan.outline, held_out_scores(sweep, [*runs, Run(planned[-1].name, status=Status.DIVERGED)])
 
 
 @pytest.mark.parametrize(
@@ -54,9 +53,9 @@ def judged(noises, repetitions=1):
     ],
 )
 def test_the_best_run_is_chosen_unless_all_match_poorly(noises, chosen, note):
-    manifest, scores = judged(noises)
+    outline, scores = judged(noises)
     assert scores["chosen"].tolist() == chosen
-    assert [note in found for found in held_out_notes(manifest, scores)] == [True] * bool(note)
+    assert [note in found for found in held_out_notes(outline, scores)] == [True] * bool(note)
 
 
 def test_one_lucky_seed_does_not_choose_its_setting():

@@ -10,17 +10,17 @@ from tests.experiment import fixtures
 from unispace.base.workers import Workers
 from unispace.datasets.truth import save_truth
 from unispace.experiment.config import Scoring
-from unispace.experiment.manifest import SweepPlan, resolve_scoring
+from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.results import LAYOUT_COLUMNS, SWEEP
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.experiment.sweep_scores import score_sweep
-from unispace.study.unified.layout_table import layout_tables
+from unispace.study.paper_tables import layout_table
 
 RUNS, _ = make_sweep()
 
 
 def scored(folder, seed, **scoring):
-    for kind in ("truth", "batch"):
+    for kind in ("truth", "batch", "known"):
         save_truth(folder / f"d.{kind}.npz", None)
     plan = SweepPlan(dataset="d", method="m", task="n_clusters", existing=str(save_npz(folder / "runs", RUNS)))
     options = {"approaches": ["unified"], "indices": ["silhouette"], "perplexities": [], "dimensions": []} | scoring
@@ -46,18 +46,16 @@ def test_there_are_no_further_layouts_by_default_or_without_a_unified_space(scor
     assert (len(layouts), list(layouts)) == (0, LAYOUT_COLUMNS)
 
 
-def table_texts(folder, layouts, n_layouts):
+def table_texts(layouts):
     """Table S4 by Davies-Bouldin and the silhouette, for rows that have only the first."""
     layouts = layouts.assign(method="m", task="n_clusters", index="davies_bouldin")
-    layouts.reindex(columns=LAYOUT_COLUMNS).to_csv(folder / "layouts.csv", index=False)
-    layouts[[*SWEEP, "run", "setting"]].drop_duplicates().to_csv(folder / "runs.csv", index=False)
-    manifest = fixtures.manifest(["first", "unlabelled"], indices=["davies_bouldin", "silhouette"])
-    manifest = manifest.model_copy(update={"scoring": manifest.scoring.model_copy(update={"layouts": n_layouts})})
-    blocks = [block for table in layout_tables(manifest, folder) for block in table.blocks]
+    runs = layouts[[*SWEEP, "run", "setting"]].drop_duplicates()
+    outline = fixtures.outline(["first", "unlabelled"], indices=["davies_bouldin", "silhouette"])
+    blocks = layout_table(outline, layouts.reindex(columns=LAYOUT_COLUMNS), runs).blocks
     return [[cell.text for cell in cells] for block in blocks for _, cells in block.rows]
 
 
-def test_the_table_has_the_range_of_the_correlation_and_of_the_choice(tmp_path):
+def test_the_table_has_the_range_of_the_correlation_and_of_the_choice():
     orders = {0: [3, 2, 1], 1: [3, 1, 2], 2: [3, 2, 1]}  # a low Davies-Bouldin index is good
     rows = [
         {"dataset": dataset, "run": f"k{run}", "setting": f"k{run}", "seed": seed, "score": score, "nmi": nmi[run]}
@@ -65,14 +63,13 @@ def test_the_table_has_the_range_of_the_correlation_and_of_the_choice(tmp_path):
         for seed, order in orders.items()
         for run, score in enumerate(order)
     ]
-    assert table_texts(tmp_path, pd.DataFrame(rows), 1) == []
-    texts = table_texts(tmp_path, pd.DataFrame(rows), 3)
+    texts = table_texts(pd.DataFrame(rows))
     assert texts[0] == ["3", "0.50", "0.83", "1.00", "2", "0.500", "0.900"]
     assert texts[1] == ["3", "n/a", "n/a", "n/a", "2", "n/a", "n/a"]
     assert texts[2] == ["0", "n/a", "n/a", "n/a", "0", "n/a", "n/a"]  # no run has a silhouette
 
 
-def test_with_repetitions_the_table_chooses_by_each_settings_mean_as_the_ranking_does(tmp_path):
+def test_with_repetitions_the_table_chooses_by_each_settings_mean_as_the_ranking_does():
     layout = pd.DataFrame(
         {
             "run": ["erratic_1", "erratic_2", "steady_1", "steady_2"],
@@ -82,4 +79,4 @@ def test_with_repetitions_the_table_chooses_by_each_settings_mean_as_the_ranking
         }
     )
     layouts = pd.concat(layout.assign(dataset="first", seed=seed) for seed in (0, 1))
-    assert table_texts(tmp_path, layouts, 2)[0][-3:] == ["1", "0.700", "0.700"]
+    assert table_texts(layouts)[0][-3:] == ["1", "0.700", "0.700"]

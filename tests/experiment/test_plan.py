@@ -10,8 +10,7 @@ from unispace.base.limits import MAX_RUNS
 from unispace.experiment.config import Config
 from unispace.experiment.plan import Plan
 from unispace.jobs.wiring import plug_in_digests
-from unispace.study.pvc.plan import add_supplement_runs
-from unispace.study.unified import paper_outputs
+from unispace.study.contents import add_supplement_runs, correlation_tables
 from unispace.training import TRAINERS
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +31,7 @@ def test_the_demo_covers_both_trainers_both_tasks_and_every_table():
     assert {name: len(sweep.trained) for name, sweep in plan.sweeps.items()} == {
         f"digits/{method}/{task}": 8 for method in ("jule", "depict") for task in ("hyperparameters", "n_clusters")
     }
-    numbers = [table.number for table in paper_outputs.correlation_tables(plan.manifest)]
+    numbers = [table.number for table in correlation_tables(plan.outline)]
     assert numbers == ["1", "2", *(f"A{number}" for number in range(2, 12)), "B1", "B2", "B3", "B4"]
 
 
@@ -141,18 +140,18 @@ def test_repetitions_keep_the_first_run_and_share_nothing_with_it():
         assert [run for run in sweep.trained if run.repetition == 1] == once.sweeps[folder].trained
         assert len({run.name for run in sweep.trained}) == len({run.seed for run in sweep.trained}) == 24
     assert len(thrice.training) == 3 * len(once.training)
-    assert [sweep.method for sweep in Plan(changed("methods.1.repetitions", 2)).manifest.repeated] == ["depict"] * 2
+    assert [sweep.method for sweep in Plan(changed("methods.1.repetitions", 2)).outline.repeated] == ["depict"] * 2
 
 
 def test_a_plug_in_is_named_as_module_and_function_and_an_edit_to_its_imports_is_seen(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "own_score.py").write_text("from own_helper import spread")
     (tmp_path / "own_helper.py").write_text("def spread(points, labels): ...")
-    manifest = Plan(changed("scoring.index", "own_score:spread")).manifest
-    assert manifest.chooser == ("unified", "own_score:spread")
-    before = plug_in_digests(manifest.scoring)
+    outline = Plan(changed("scoring.index", "own_score:spread")).outline
+    assert outline.chooser == ("unified", "own_score:spread")
+    before = plug_in_digests(outline.scoring)
     (tmp_path / "own_helper.py").write_text("def spread(points, labels): return 1")
-    assert plug_in_digests(manifest.scoring) != before
+    assert plug_in_digests(outline.scoring) != before
 
 
 def test_methods_are_pooled_unless_there_is_one_or_their_runs_are_too_many():

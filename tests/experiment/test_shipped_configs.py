@@ -8,7 +8,7 @@ from tests.manual import ROOT
 from tests.workflow.running import planned_jobs
 from unispace import InputError
 from unispace.experiment.plan import Plan
-from unispace.study.pvc.plan import add_supplement_runs
+from unispace.study.contents import add_supplement_runs
 
 
 def shipped(name, **changes):
@@ -26,7 +26,7 @@ def test_the_papers_dry_run_plans_exactly_its_556_runs(tmp_path):
     write_blank_data4torch(tmp_path / "data/ytf", 10000, 55, 55)
     (tmp_path / "config.yaml").write_text("{}")
     jobs = planned_jobs(tmp_path, "--configfile", "config/paper.yaml")
-    assert (jobs["train"], jobs["score_sweep"], jobs["download"], jobs["compare_with_paper"]) == (556, 26, 7, 1)
+    assert (jobs["train"], jobs["score_sweep"], jobs["download"]) == (556, 26, 7)
     sweeps = Counter((s.method, s.task, len(s.trained)) for s in Plan(shipped("paper")).sweeps.values())
     assert sweeps == {
         ("jule", "hyperparameters", 42): 8,

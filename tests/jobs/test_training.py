@@ -6,11 +6,11 @@ import pytest
 from unispace import InputError
 from unispace.datasets.samples import Samples
 from unispace.datasets.truth import save_truth
-from unispace.experiment.manifest import SweepPlan, TrainedRun
+from unispace.experiment.outline import SweepPlan, TrainedRun
 from unispace.experiment.sweep_loading import DatasetSweeps
-from unispace.jobs import Job, gpus
-from unispace.jobs.training import train
-from unispace.training.recipe import Recipe
+from unispace.jobs import Job
+from unispace.jobs.training import _wait_for_place, place_on_a_gpu, train, visible_gpus
+from unispace.training.contract import Recipe
 
 PROGRAM = (
     "import sys, numpy; print(1, file=open(sys.argv[2], sys.argv[3]));"
@@ -40,7 +40,7 @@ def test_a_run_is_never_scored_against_samples_that_were_prepared_differently(tr
         name="r", setting="r", repetition=1, file=str(job.out), seed=0, requested_clusters=2, hyperparameters={}
     )
     plan = SweepPlan(dataset="d", method="m", task="n_clusters", trained=[run])
-    for kind in ("truth", "batch"):
+    for kind in ("truth", "batch", "known"):
         save_truth(tmp_path / f"d.{kind}.npz", None)
     assert len(DatasetSweeps("d", tmp_path, job.data).load(plan).usable) == 1
     Samples(np.eye(5)[::-1], np.arange(5), 5).save(job.data)
@@ -50,9 +50,9 @@ def test_a_run_is_never_scored_against_samples_that_were_prepared_differently(tr
 
 def test_jobs_spread_over_the_gpus_and_wait_when_all_are_full(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    places = [gpus._wait_for_place(["0", "1"], 2) for _ in range(4)]
+    places = [_wait_for_place(["0", "1"], 2) for _ in range(4)]
     assert [gpu for gpu, _ in places] == ["0", "1", "0", "1"]
-    monkeypatch.setattr(gpus.time, "sleep", lambda seconds: places[3][1].release())
+    monkeypatch.setattr("time.sleep", lambda seconds: places[3][1].release())
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
-    with gpus.place_on_a_gpu(2):
-        assert gpus.visible_gpus() == ["1"]
+    with place_on_a_gpu(2):
+        assert visible_gpus() == ["1"]

@@ -5,11 +5,16 @@ from scipy import stats
 
 from tests.experiment import fixtures
 from unispace.experiment.results import LAYOUT_COLUMNS, SCORE_COLUMNS
-from unispace.study.comparison_figure import comparison_figure
-from unispace.study.unified.intervals import correlation_intervals, interval_tables, spearman_with_nmi
-from unispace.study.unified.resampling import draw_runs, drawn_correlations
+from unispace.study.comparison import (
+    correlation_intervals,
+    draw_runs,
+    drawn_correlations,
+    spearman_with_nmi,
+    spread_table,
+)
+from unispace.study.figures import comparison_figure
 
-MANIFEST = fixtures.manifest(["USPS", "frgc"], "jule", "hyperparameters")
+OUTLINE = fixtures.outline(["USPS", "frgc"], "jule", "hyperparameters")
 NMI = np.linspace(0.2, 0.8, 31)
 NOISY = NMI + np.random.default_rng(0).normal(0, 0.2, len(NMI))
 ONE_LAYOUT = pd.DataFrame(columns=LAYOUT_COLUMNS)
@@ -40,7 +45,7 @@ def test_an_interval_is_scipys_but_for_chance():
         return stats.pearsonr(stats.rankdata(first, axis=axis), stats.rankdata(second, axis=axis), axis=axis).statistic
 
     expected = stats.bootstrap((NOISY, NMI), spearman, paired=True, method="percentile", random_state=0)
-    row = spearman_with_nmi(correlation_intervals(MANIFEST, scores(USPS=NOISY), ONE_LAYOUT)).iloc[0]
+    row = spearman_with_nmi(correlation_intervals(OUTLINE, scores(USPS=NOISY), ONE_LAYOUT)).iloc[0]
     assert (row["ours"], row["published"]) == pytest.approx((stats.spearmanr(NOISY, NMI).statistic, 0.27))
     assert (row["low"], row["high"]) == pytest.approx(tuple(expected.confidence_interval), abs=0.03)
 
@@ -49,13 +54,13 @@ def test_the_unified_spaces_interval_spans_its_layouts_and_its_figure_is_the_fir
     coupled = scores(USPS=NMI)
     unified = coupled.assign(approach="unified", perplexity=30.0, dimension=2, gradient="")
     layouts = pd.concat([unified.assign(seed=7), unified.assign(seed=0, score=-NMI)])[LAYOUT_COLUMNS]
-    found = spearman_with_nmi(correlation_intervals(MANIFEST, pd.concat([coupled, unified]), layouts))
+    found = spearman_with_nmi(correlation_intervals(OUTLINE, pd.concat([coupled, unified]), layouts))
     np.testing.assert_allclose(found[["ours", "low", "high"]][:2], [[1, 1, 1], [1, -1, 1]])
 
 
 def test_the_mean_has_its_own_interval_and_leaves_out_undefined_sweeps():
     def rows(**by_dataset):
-        found = spearman_with_nmi(correlation_intervals(MANIFEST, scores("davies_bouldin", **by_dataset), ONE_LAYOUT))
+        found = spearman_with_nmi(correlation_intervals(OUTLINE, scores("davies_bouldin", **by_dataset), ONE_LAYOUT))
         return found[["ours", "low", "high", "published"]].to_numpy()
 
     noisy, perfect, mean = rows(USPS=-NOISY, frgc=-NMI)  # a low Davies-Bouldin index is good
@@ -65,22 +70,21 @@ def test_the_mean_has_its_own_interval_and_leaves_out_undefined_sweeps():
 
 
 def test_the_spread_counts_each_run_once_and_shows_a_sweep_without_runs():
-    twice = pd.concat([scores(index, USPS=NOISY) for index in MANIFEST.scoring.indices])
-    _, spread = interval_tables(MANIFEST, twice, ONE_LAYOUT)
+    twice = pd.concat([scores(index, USPS=NOISY) for index in OUTLINE.scoring.indices])
+    spread = spread_table(OUTLINE, twice)
     assert spread.values.iloc[0, 3:].tolist() == pytest.approx([31, 0.2, 0.35, 0.5, 0.65, 0.8, 0.3])
     assert spread.values["n_runs"].tolist() == [31, 0]
-    assert interval_tables(fixtures.manifest(), fixtures.scores(), ONE_LAYOUT) == []
 
 
 def test_the_figure_sets_ours_over_the_papers():
-    intervals = correlation_intervals(MANIFEST, scores(USPS=NOISY), ONE_LAYOUT)
-    (panel,) = [axes for axes in comparison_figure(MANIFEST, intervals).axes if axes.collections]
+    intervals = correlation_intervals(OUTLINE, scores(USPS=NOISY), ONE_LAYOUT)
+    (panel,) = [axes for axes in comparison_figure(OUTLINE, intervals).axes if axes.collections]
     assert panel.get_title() == "Coupled space\nSilhouette"
     np.testing.assert_allclose(panel.collections[1].get_offsets(), [[0.27, stats.spearmanr(NOISY, NMI).statistic]])
 
 
 def test_a_panel_without_points_says_why():
-    intervals = correlation_intervals(MANIFEST, scores(USPS=NOISY), ONE_LAYOUT)
-    for axes in comparison_figure(MANIFEST, intervals).axes:
+    intervals = correlation_intervals(OUTLINE, scores(USPS=NOISY), ONE_LAYOUT)
+    for axes in comparison_figure(OUTLINE, intervals).axes:
         expected = [] if axes.collections else ["No sweep has\na correlation"]
         assert [text.get_text() for text in axes.texts] == expected

@@ -1,9 +1,8 @@
 import pytest
 
 from tests.experiment import fixtures
-from unispace.experiment.summaries import choices, rankings
-from unispace.experiment.table_parts import correlation_cells
-from unispace.study.typesetting import to_latex, to_markdown
+from unispace.experiment.results import choices, rankings
+from unispace.study.typesetting import correlation_cells, to_latex, to_markdown
 
 
 def texts(block, label):
@@ -35,7 +34,7 @@ def test_users_text_stays_text():
 
 
 def test_the_chosen_k_is_the_one_requested_and_the_first_by_name_on_a_tie():
-    chosen = choices(rankings(fixtures.manifest(), fixtures.runs(), fixtures.scores()))
+    chosen = choices(rankings(fixtures.outline(), fixtures.runs(), fixtures.scores()))
     by_scorer = chosen.set_index(["dataset", "approach", "index"])["chosen_clusters"]
     assert by_scorer["first", "unified", "silhouette"] == 20
     assert by_scorer["first", "unified", "davies_bouldin"] == 30

@@ -77,7 +77,7 @@ def test_the_generic_profile_submits_with_resources_and_follows_its_jobs(tmp_pat
 def test_on_a_first_run_a_group_asks_for_what_each_of_its_jobs_needs(tmp_path):
     printed = snakemake(make_folder(tmp_path), "--dry-run", "--profile", "profiles/cluster-generic")
     grouped = re.findall(r"(?m)^ {8}resources: .*mem_mb=([^,]+),.* runtime=(\S+)", printed)
-    assert len(grouped) == 2 + 5
+    assert len(grouped) == 2 + 4
     assert all(amount.isdigit() for amounts in grouped for amount in amounts)
 
 

@@ -109,15 +109,18 @@ def jobs_after_edits(folder, clone, edits):
     return set(planned_jobs(folder, environment=os.environ | {"PYTHONPATH": str(clone / "src")}))
 
 
-def test_a_plot_edit_redraws_and_nothing_more(folder, tmp_path):
-    edited = ("report/figures.py", "training/jule/train.py")
-    edits = [(f"src/unispace/{name}", "\nimport", "\n# edited\nimport") for name in edited]
-    assert jobs_after_edits(folder, tmp_path, edits) == {"plot_optimal_k", "plot_spaces", "plot_study", "write_report"}
+def test_an_edit_of_a_plot_or_a_style_scores_nothing_again(folder, tmp_path):
+    edits = [
+        (f"src/unispace/{name}", "\nimport", "\n# edited\nimport")
+        for name in ("study/figures.py", "training/stages.py")
+    ]
+    edits.append(("src/unispace/report/templates/page.css", "*/", "edited */"))
+    assert jobs_after_edits(folder, tmp_path, edits) == {"show_ranking", "write_tables", "draw_figures", "write_report"}
 
 
 def test_an_edit_to_the_data_code_or_the_training_rules_redoes_all_but_training(folder, tmp_path):
     edits = [
-        ("src/unispace/datasets/views.py", "\nimport", "\n# edited\nimport"),
+        ("src/unispace/datasets/samples.py", "\nimport", "\n# edited\nimport"),
         ("workflow/rules/train.smk", "--threads", " --threads"),
     ]
     jobs = jobs_after_edits(folder, tmp_path, edits)

@@ -4,22 +4,18 @@ import re
 import sys
 from pathlib import Path
 
-from snakemake.settings.types import DeploymentMethod
+from snakemake.settings.types import DeploymentMethod, Quietness
 
 from unispace import InputError
+from unispace.experiment.outline import COLLECTED, OUTCOME_FILE, SWEEP_FILES
 from unispace.experiment.plan import Plan
-from unispace.experiment.results import RANKING_FOLDER
-from unispace.jobs.wiring import shell_prefix
-from unispace.study.pvc import tables as supplement
-from unispace.study.pvc.plan import add_supplement_runs
-from unispace.study.unified import paper_outputs
-from unispace.study.unified.comparison import comparison_figure_names, comparison_names
-from unispace.study.study_tables import STUDY_FIGURES, study_table_names
+from unispace.jobs.wiring import Watcher, ranking_cache, shell_prefix
+from unispace.study import contents
 
 sys.path.append(os.getcwd())  # for a score given as module:function; the jobs look there too
 try:
     PLAN = Plan(config)
-    SUPPLEMENT_RUNS = add_supplement_runs(PLAN)
+    SUPPLEMENT_RUNS = contents.add_supplement_runs(PLAN)
 except InputError as error:
     raise WorkflowError(f"The config cannot be used.\n{error}") from None
 
@@ -27,14 +23,14 @@ if workflow.is_main_process:
     for warning in PLAN.warnings:
         logger.warning(warning)
 
-MANIFEST = PLAN.manifest
+OUTLINE = PLAN.outline
 RESULTS = PLAN.results
 STORE = PLAN.store
 ENVIRONMENT = "../../envs/unispace.yaml"
 
 # Rules call `unispace_job`. The interpreter and the device stay out of their params, as changing them reruns nothing.
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-shell.prefix(shell_prefix(IN_CONDA, PLAN.config))
+shell.prefix(shell_prefix(IN_CONDA, PLAN.config, quiet=Quietness.ALL in (workflow.output_settings.quiet or ())))
 
 # conda takes PyTorch's CPU build where it sees no GPU, as on a login node, unless it is told which CUDA the jobs have.
 TRAINING_RESOURCES = [workflow.resource_settings.overwrite_resources.get(name, {}) for name in ("pretrain", "train")]
@@ -74,18 +70,12 @@ def in_store(file, replacing):
     return file if replacing else update(file)
 
 
-COLLECTED = ["runs", "scores", "correlations", "rankings", "choices", "settings", "pooled", "layouts"]
-TABLES = study_table_names(MANIFEST)
-COMPARISONS = comparison_names(MANIFEST)
-COMPARISON_FIGURES = comparison_figure_names(MANIFEST)
-OPTIMAL_K_FIGURES = [figure.name for figure in paper_outputs.optimal_k_figures(MANIFEST)]
-SPACE_FIGURES = [figure.name for figure in paper_outputs.space_figures(MANIFEST)]
-SUPPLEMENT_FIGURES = [supplement.FIGURE_NAME] * MANIFEST.has_supplement
-SUPPLEMENT_FILES = [
-    f"{RESULTS}/{supplement.COMPARISON_FILE}",
-    f"{RESULTS}/{supplement.ALIGNMENT_FILE}",
-] * MANIFEST.has_supplement
-HELD_OUT_FILES = [f"{RESULTS}/held_out.csv"] * bool(MANIFEST.held_out)
+TABLES = [*contents.table_topics(OUTLINE)]
+FIGURES = [figure.name for figure in contents.paper_figures(OUTLINE)]
+SUPPLEMENT_FILES = [f"{RESULTS}/{name}" for name in (contents.COMPARISON_FILE, contents.ALIGNMENT_FILE)]
+SUPPLEMENT_FILES *= OUTLINE.has_supplement
+OUTCOME_FILES = [f"{RESULTS}/{place}/{OUTCOME_FILE}" for place in OUTLINE.places]
+HELD_OUT_FILES = [f"{RESULTS}/held_out.csv"] * bool(OUTLINE.held_out)
 MATCHING_FILES = [f"{RESULTS}/matchings/{sweep}.csv" for sweep in PLAN.two_view_sweeps]
 
 
@@ -97,17 +87,17 @@ def table_files(names, suffixes=("csv", "md", "tex")):
     return [f"{RESULTS}/tables/{name}.{suffix}" for name in names for suffix in suffixes]
 
 
-FIGURE_FILES = figure_files(OPTIMAL_K_FIGURES + SPACE_FIGURES + COMPARISON_FIGURES + SUPPLEMENT_FIGURES)
-TABLE_FILES = table_files(TABLES + COMPARISONS)
-PUBLISHED = f"results/published/{MANIFEST.experiment}"
+FIGURE_FILES = figure_files(FIGURES)
+TABLE_FILES = table_files(TABLES)
+PUBLISHED = f"results/published/{OUTLINE.experiment}"
 PUBLISHED_FILES = [
     f"{RESULTS}/config.yaml",
     *(f"{RESULTS}/{name}.csv" for name in COLLECTED if name not in ("choices", "settings")),
     *(f"{RESULTS}/datasets/{name}.json" for name in PLAN.datasets),
     *HELD_OUT_FILES,
     *SUPPLEMENT_FILES,
-    *table_files(TABLES + COMPARISONS, ["csv", "md"]),
-    *figure_files(OPTIMAL_K_FIGURES + SPACE_FIGURES + COMPARISON_FIGURES + SUPPLEMENT_FIGURES, ["png"]),
+    *table_files(TABLES, ["csv", "md"]),
+    *figure_files(FIGURES, ["png"]),
 ]
 
 
@@ -116,3 +106,4 @@ wildcard_constraints:
     trainer="[^/]+",
     key="[0-9a-f]{16}",
     sweep=one_of(PLAN.sweeps),
+    place=one_of(OUTLINE.places),

@@ -49,6 +49,7 @@ rule describe_data:
         description=f"{RESULTS}/datasets/{{dataset}}.json",
         truth=f"{RESULTS}/datasets/{{dataset}}.truth.npz",
         batch=f"{RESULTS}/datasets/{{dataset}}.batch.npz",
+        known=f"{RESULTS}/datasets/{{dataset}}.known.npz",
         warnings=f"{RESULTS}/datasets/{{dataset}}.warnings.txt",
     log:
         f"{RESULTS}/logs/describe_data/{{dataset}}.log",
@@ -66,21 +67,4 @@ rule describe_data:
         folder=subpath(output.description, parent=True),
     shell:
         "unispace_job describe_data {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
-        "; sed 's/^/Warning: /' {output.warnings:q} >&2"
-
-
-rule save_config:
-    output:
-        f"{RESULTS}/config.yaml",
-    log:
-        f"{RESULTS}/logs/save_config.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(200),
-    params:
-        task=task_file("save_config", config_task),
-    shell:
-        "unispace_job save_config {params.task:q} --out {output:q} > {log:q} 2>&1"
+        "; tell Warning {output.warnings:q}"

@@ -1,9 +1,8 @@
 # What the rules ask of the plan: their inputs, tasks and resources.
 from unispace.datasets.source import DataSource
 from unispace.io.files import checksum
-from unispace.jobs.wiring import TaskFiles, plug_in_digests
+from unispace.jobs.wiring import plug_in_digests, write_task
 
-TASK_FILES = TaskFiles()
 DATASETS_FOLDER = f"{RESULTS}/datasets"
 
 
@@ -30,17 +29,20 @@ def in_sweeps(name):
     return [f"{RESULTS}/sweeps/{sweep}/{name}" for sweep in PLAN.sweeps]
 
 
-def in_pools(name):
-    return [f"{RESULTS}/pooled/{dataset}/{name}" for dataset in PLAN.pools]
-
-
-def dataset_of(wildcards):
-    return wildcards.get("dataset") or PLAN.sweeps[wildcards.sweep].dataset
+def place_of(wildcards):
+    """The folder, within the experiment's, of the sweep or the pool that a job ranks or shows."""
+    if wildcards.get("sweep"):
+        return f"sweeps/{wildcards.sweep}"
+    return wildcards.get("place") or f"pooled/{wildcards.dataset}"
 
 
 def sweeps_of(wildcards):
-    """A job's one sweep, or all those that it pools."""
-    return [PLAN.sweeps[wildcards.sweep]] if wildcards.get("sweep") else PLAN.pools[wildcards.dataset]
+    kind, name = place_of(wildcards).split("/", 1)
+    return [PLAN.sweeps[name]] if kind == "sweeps" else PLAN.pools[name]
+
+
+def dataset_of(wildcards):
+    return wildcards.get("dataset") or sweeps_of(wildcards)[0].dataset
 
 
 def downloaded_files(wildcards):
@@ -52,7 +54,7 @@ def data_file(wildcards):
 
 
 def annotation_files(wildcards):
-    return [f"{DATASETS_FOLDER}/{dataset_of(wildcards)}.{kind}.npz" for kind in ("truth", "batch")]
+    return [f"{DATASETS_FOLDER}/{dataset_of(wildcards)}.{kind}.npz" for kind in ("truth", "batch", "known")]
 
 
 def training_data(wildcards):
@@ -81,15 +83,15 @@ def supplement_inputs(wildcards):
 
 def task_file(job, task):
     """A param that changes with the job's task, which is a function of the wildcards, and with the job's code."""
-    return lambda wildcards: TASK_FILES.write(job, task(wildcards))
+    return lambda wildcards: write_task(job, task(wildcards))
 
 
-def manifest_task(wildcards):
-    return MANIFEST
+def outline_task(wildcards):
+    return OUTLINE
 
 
-def config_task(wildcards):
-    return PLAN.config.model_dump(exclude_none=True)
+def report_task(wildcards):
+    return {"outline": OUTLINE, "config": PLAN.config.model_dump(exclude_none=True)}
 
 
 def mirror_task(wildcards):
@@ -107,6 +109,7 @@ def description_task(wildcards):
         "source": plan.source or DataSource(),
         "labels": plan.labels,
         "batch": plan.config.batch,
+        "known": plan.config.known,
         "checksums": plan.annotation_checksums,
     }
 
@@ -119,41 +122,46 @@ def scoring_task(wildcards):
     return {
         "sweeps": sweeps_of(wildcards),
         "datasets_folder": DATASETS_FOLDER,
-        "scoring": MANIFEST.scoring,
+        "scoring": OUTLINE.scoring,
         "seed": PLAN.config.seed,
-        "plug_ins": plug_in_digests(MANIFEST.scoring),
+        "plug_ins": plug_in_digests(OUTLINE.scoring),
+        "cache": ranking_cache(OUTLINE.experiment, place_of(wildcards)),
     }
+
+
+def ranking_task(wildcards):
+    return {"scored": scoring_task(wildcards), "title": OUTLINE.places[wildcards.place]}
 
 
 def candidates_task(wildcards):
     return {
         "sweep": PLAN.sweeps[wildcards.sweep],
         "datasets_folder": DATASETS_FOLDER,
-        "perplexity": MANIFEST.scoring.perplexity,
-        "metric": MANIFEST.scoring.metric,
+        "perplexity": OUTLINE.scoring.perplexity,
+        "metric": OUTLINE.scoring.metric,
         "seed": PLAN.config.seed,
     }
 
 
 def candidates_figure_task(wildcards):
     sweep = PLAN.sweeps[wildcards.sweep]
-    colours = "true class" if sweep.dataset in MANIFEST.labelled else "the run's clusters"
+    colours = "true class" if sweep.dataset in OUTLINE.labelled else "the run's clusters"
     return {
-        "title": f"{MANIFEST.title(sweep)}. Each run's own space, by {colours}",
+        "title": f"{OUTLINE.title(sweep)}. Each run's own space, by {colours}",
         "spaces_file": f"{RESULTS}/sweeps/{wildcards.sweep}/candidates.npz",
     }
 
 
 def held_out_task(wildcards):
-    return {"sweeps": [PLAN.sweeps[folder] for folder in PLAN.held_out_sweeps], "manifest": MANIFEST}
+    return {"sweeps": [PLAN.sweeps[folder] for folder in PLAN.held_out_sweeps], "outline": OUTLINE}
 
 
 def matching_task(wildcards):
     sweep = PLAN.sweeps[wildcards.sweep]
     return {
         "sweep": sweep,
-        "manifest": MANIFEST,
-        "choices_file": f"{RESULTS}/choices.csv",
+        "outline": OUTLINE,
+        "folder": RESULTS,
         "shuffle_seed": None if PLAN.datasets[sweep.dataset].config.pairs else PLAN.config.seed,
     }
 
@@ -165,14 +173,14 @@ def supplement_task(wildcards):
         "truth_files": supplement_truths(),
         "alignment_dataset": trial.alignment_dataset,
         "alignment_rows": trial.alignment_rows,
-        "title": MANIFEST.dataset_titles[trial.alignment_dataset],
+        "title": OUTLINE.dataset_titles[trial.alignment_dataset],
         "seed": PLAN.config.seed,
     }
 
 
 def publishing_task(wildcards):
     files = [file.removeprefix(f"{RESULTS}/") for file in PUBLISHED_FILES]
-    return {"folder": RESULTS, "files": files, "manifest": MANIFEST}
+    return {"folder": RESULTS, "files": files, "outline": OUTLINE}
 
 
 def rebuilding_task(wildcards):
@@ -180,23 +188,14 @@ def rebuilding_task(wildcards):
     return {"folder": folder, "checksum": checksum(Path(folder))}
 
 
-def rebuilt_folders(wildcards):
+def rebuilt_outlines(wildcards):
     outlines = sorted(Path("results/published").glob("*/outline.json"))
     if not outlines:
         raise WorkflowError(f"{Path.cwd()} has no results/published/. Run this target in a clone of unispace.")
-    return [f"results/rebuilt/{outline.parent.name}" for outline in outlines]
+    return [f"results/rebuilt/{outline.parent.name}/outline.json" for outline in outlines]
 
 
-def file_labels(name):
-    return {"name": name}
-
-
-def reported_tables(names):
-    files = zip(names, table_files(names, ["csv"]))
-    caption = "../report/table.rst"
-    return [report(file, caption=caption, category="Tables", labels=file_labels(name)) for name, file in files]
-
-
-def reported_figures(names, category, caption):
-    files = zip(names, figure_files(names, ["png"]))
-    return [report(file, caption=caption, category=category, labels=file_labels(name)) for name, file in files]
+def reported(files, category, caption):
+    """For Snakemake's own report."""
+    caption = f"../report/{caption}.rst"
+    return [report(file, caption=caption, category=category, labels={"name": Path(file).stem}) for file in files]

@@ -1,4 +1,31 @@
-# These jobs take seconds, so on a cluster their group is one submission.
+# No output is a folder: Snakemake would delete it, with any file that the user has put there.
+DRAWN = [name for name in FIGURES if name != contents.PERMUTATION_FIGURE]
+
+
+rule show_ranking:
+    input:
+        ranking=ranking_cache(OUTLINE.experiment, "{place}"),
+        runs=trained_runs,
+        data=data_file,
+        annotations=annotation_files,
+    output:
+        f"{RESULTS}/{{place}}/{OUTCOME_FILE}",
+    log:
+        f"{RESULTS}/logs/show_ranking/{{place}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(2000, 4),
+        runtime=minutes(20, 0.2),
+    params:
+        task=task_file("show_ranking", ranking_task),
+        folder=subpath(output[0], ancestor=2),
+    shell:
+        "unispace_job show_ranking {params.task:q} --data {input.data:q} --out {params.folder:q} > {log:q} 2>&1"
+
+
+# The jobs of the group `present` take seconds, so on a cluster they are one submission.
 rule write_tables:
     input:
         rules.collect.output,
@@ -6,7 +33,7 @@ rule write_tables:
         SUPPLEMENT_FILES,
         expand(rules.describe_data.output.description, dataset=PLAN.datasets),
     output:
-        reported_tables(TABLES),
+        reported(table_files(TABLES, ["csv"]), "Tables", "table"),
         table_files(TABLES, ["md", "tex"]),
     log:
         f"{RESULTS}/logs/write_tables.log",
@@ -19,116 +46,25 @@ rule write_tables:
         mem_mb=memory(1000),
         runtime=minutes(10),
     params:
-        task=task_file("write_tables", manifest_task),
+        task=task_file("write_tables", outline_task),
         folder=subpath(input[0], parent=True),
     shell:
         "unispace_job write_tables {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
-rule compare_with_paper:
-    input:
-        rules.collect.output.correlations,
-        rules.collect.output.scores,
-        rules.collect.output.layouts,
-    output:
-        reported_tables(COMPARISONS),
-        table_files(COMPARISONS, ["md", "tex"]),
-    log:
-        f"{RESULTS}/logs/compare_with_paper.log",
-    group:
-        "present"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=minutes(10),
-    params:
-        task=task_file("compare_with_paper", manifest_task),
-        folder=subpath(input[0], parent=True),
-    shell:
-        "unispace_job compare_with_paper {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
-
-
-rule plot_optimal_k:
-    input:
-        rules.collect.output.choices,
-    output:
-        reported_figures(OPTIMAL_K_FIGURES, "Number of clusters", "../report/optimal_k.rst"),
-        figure_files(OPTIMAL_K_FIGURES, ["pdf"]),
-    log:
-        f"{RESULTS}/logs/plot_optimal_k.log",
-    group:
-        "present"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=minutes(10),
-    params:
-        task=task_file("plot_optimal_k", manifest_task),
-        folder=subpath(input[0], parent=True),
-    shell:
-        "unispace_job plot_optimal_k {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
-
-
-rule plot_spaces:
-    input:
-        rules.collect.output.choices,
-        in_sweeps("space.npz"),
-    output:
-        reported_figures(SPACE_FIGURES, "Unified spaces", "../report/spaces.rst"),
-        figure_files(SPACE_FIGURES, ["pdf"]),
-    log:
-        f"{RESULTS}/logs/plot_spaces.log",
-    group:
-        "present"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=minutes(10),
-    params:
-        task=task_file("plot_spaces", manifest_task),
-        folder=subpath(input[0], parent=True),
-    shell:
-        "unispace_job plot_spaces {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
-
-
-rule plot_comparison:
-    input:
-        table_files(COMPARISONS, ["csv"]),
-    output:
-        reported_figures(COMPARISON_FIGURES, "Results", "../report/comparison.rst"),
-        figure_files(COMPARISON_FIGURES, ["pdf"]),
-    log:
-        f"{RESULTS}/logs/plot_comparison.log",
-    group:
-        "present"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=minutes(10),
-    params:
-        task=task_file("plot_comparison", manifest_task),
-        folder=subpath(input[0], ancestor=2),
-    shell:
-        "unispace_job plot_comparison {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
-
-
-# A folder, as only the trained runs tell which of them have curves.
-rule plot_study:
+# Only the trained runs tell which of them have curves, so one stamp stands for figures/study/.
+rule draw_figures:
     input:
         rules.collect.output,
+        table_files([name for name in TABLES if name == "table_C3"], ["csv"]),
+        in_sweeps("space.npz"),
         TRAINED_RUNS,
     output:
-        directory(f"{RESULTS}/{STUDY_FIGURES}"),
+        reported(figure_files(DRAWN, ["png"]), "Figures", "figure"),
+        figure_files(DRAWN, ["pdf"]),
+        touch(f"{RESULTS}/{contents.STUDY_FIGURES}/.drawn"),
     log:
-        f"{RESULTS}/logs/plot_study.log",
+        f"{RESULTS}/logs/draw_figures.log",
     group:
         "present"
     conda:
@@ -138,9 +74,10 @@ rule plot_study:
         mem_mb=memory(1000),
         runtime=minutes(10),
     params:
-        task=task_file("plot_study", manifest_task),
+        task=task_file("draw_figures", outline_task),
+        folder=subpath(input[0], parent=True),
     shell:
-        "unispace_job plot_study {params.task:q} --out {output:q} > {log:q} 2>&1"
+        "unispace_job draw_figures {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule plot_candidates:
@@ -166,21 +103,13 @@ rule plot_candidates:
 rule write_report:
     input:
         rules.write_tables.input,
-        rules.save_config.output,
-        in_sweeps("notes.json"),
-        in_sweeps(RANKING_FOLDER),
-        in_pools("notes.json"),
-        in_pools(RANKING_FOLDER),
-        rules.plot_study.output,
+        rules.draw_figures.output,
         expand(rules.describe_data.output.warnings, dataset=PLAN.datasets),
+        OUTCOME_FILES,
         FIGURE_FILES,
     output:
-        report(
-            f"{RESULTS}/report.html",
-            caption="../report/page.rst",
-            category="Results",
-            labels=file_labels("report"),
-        ),
+        reported([f"{RESULTS}/report.html"], "Results", "page"),
+        f"{RESULTS}/config.yaml",
     log:
         f"{RESULTS}/logs/write_report.log",
     group:
@@ -192,7 +121,7 @@ rule write_report:
         mem_mb=memory(1000),
         runtime=minutes(10),
     params:
-        task=task_file("write_report", manifest_task),
+        task=task_file("write_report", report_task),
         folder=subpath(output[0], parent=True),
     shell:
         "unispace_job write_report {params.task:q} --out {params.folder:q} > {log:q} 2>&1"

@@ -3,7 +3,7 @@ rule copy_published:
         PUBLISHED_FILES,
     output:
         [file.replace(RESULTS, PUBLISHED, 1) for file in PUBLISHED_FILES],
-        manifest=f"{PUBLISHED}/outline.json",
+        outline=f"{PUBLISHED}/outline.json",
     log:
         f"{RESULTS}/logs/publish.log",
     localrule: True
@@ -14,7 +14,7 @@ rule copy_published:
         mem_mb=memory(200),
     params:
         task=task_file("publish", publishing_task),
-        folder=subpath(output.manifest, parent=True),
+        folder=subpath(output.outline, parent=True),
     shell:
         "unispace_job publish {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
 
@@ -22,7 +22,7 @@ rule copy_published:
 # The published files are no inputs, or Snakemake would set out to train their runs.
 rule rebuild_tables:
     output:
-        directory("results/rebuilt/{experiment}"),
+        "results/rebuilt/{experiment}/outline.json",
     log:
         "results/rebuilt/{experiment}.log",
     wildcard_constraints:
@@ -35,5 +35,6 @@ rule rebuild_tables:
         mem_mb=memory(1000),
     params:
         task=task_file("rebuild_tables", rebuilding_task),
+        folder=subpath(output[0], parent=True),
     shell:
-        "unispace_job rebuild_tables {params.task:q} --out {output:q} > {log:q} 2>&1"
+        "unispace_job rebuild_tables {params.task:q} --out {params.folder:q} > {log:q} 2>&1"

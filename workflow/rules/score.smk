@@ -4,12 +4,9 @@ rule score_sweep:
         data=data_file,
         annotations=annotation_files,
     output:
-        runs=f"{RESULTS}/sweeps/{{sweep}}/runs.csv",
-        scores=f"{RESULTS}/sweeps/{{sweep}}/scores.csv",
-        layouts=f"{RESULTS}/sweeps/{{sweep}}/layouts.csv",
-        space=f"{RESULTS}/sweeps/{{sweep}}/space.npz",
-        notes=f"{RESULTS}/sweeps/{{sweep}}/notes.json",
-        ranking=directory(f"{RESULTS}/sweeps/{{sweep}}/{RANKING_FOLDER}"),
+        [f"{RESULTS}/sweeps/{{sweep}}/{name}.csv" for name in SWEEP_FILES],
+        f"{RESULTS}/sweeps/{{sweep}}/space.npz",
+        ranking_cache(OUTLINE.experiment, "sweeps/{sweep}"),
     log:
         f"{RESULTS}/logs/score_sweep/{{sweep}}.log",
     benchmark:
@@ -22,7 +19,7 @@ rule score_sweep:
         runtime=minutes(30, 1),
     params:
         task=task_file("score_sweep", scoring_task),
-        folder=subpath(output.runs, parent=True),
+        folder=subpath(output[0], parent=True),
     shell:
         "unispace_job score_sweep {params.task:q} --data {input.data:q} --out {params.folder:q}"
         " --threads {threads} > {log:q} 2>&1"
@@ -34,9 +31,8 @@ rule pool_methods:
         data=data_file,
         annotations=annotation_files,
     output:
-        pooled=f"{RESULTS}/pooled/{{dataset}}/pooled.csv",
-        notes=f"{RESULTS}/pooled/{{dataset}}/notes.json",
-        ranking=directory(f"{RESULTS}/pooled/{{dataset}}/{RANKING_FOLDER}"),
+        f"{RESULTS}/pooled/{{dataset}}/pooled.csv",
+        ranking_cache(OUTLINE.experiment, "pooled/{dataset}"),
     log:
         f"{RESULTS}/logs/pool_methods/{{dataset}}.log",
     conda:
@@ -47,7 +43,7 @@ rule pool_methods:
         runtime=minutes(30, 1),
     params:
         task=task_file("pool_methods", scoring_task),
-        folder=subpath(output.pooled, parent=True),
+        folder=subpath(output[0], parent=True),
     shell:
         "unispace_job pool_methods {params.task:q} --data {input.data:q} --out {params.folder:q}"
         " --threads {threads} > {log:q} 2>&1"
@@ -55,22 +51,10 @@ rule pool_methods:
 
 rule collect:
     input:
-        in_sweeps("runs.csv"),
-        in_sweeps("scores.csv"),
-        in_sweeps("layouts.csv"),
-        in_sweeps("notes.json"),
-        in_sweeps(RANKING_FOLDER),
-        in_pools("pooled.csv"),
+        [in_sweeps(f"{name}.csv") for name in SWEEP_FILES],
+        [f"{RESULTS}/pooled/{dataset}/pooled.csv" for dataset in PLAN.pools],
     output:
-        **{
-            name: report(
-                f"{RESULTS}/{name}.csv",
-                caption="../report/results.rst",
-                category="Results",
-                labels=file_labels(name),
-            )
-            for name in COLLECTED
-        },
+        reported([f"{RESULTS}/{name}.csv" for name in COLLECTED], "Results", "results"),
     log:
         f"{RESULTS}/logs/collect.log",
     group:
@@ -82,7 +66,7 @@ rule collect:
         mem_mb=memory(1000),
         runtime=minutes(10),
     params:
-        task=task_file("collect", manifest_task),
+        task=task_file("collect", outline_task),
         folder=subpath(output[0], parent=True),
     shell:
         "unispace_job collect {params.task:q} --out {params.folder:q} > {log:q} 2>&1"

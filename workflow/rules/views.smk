@@ -17,12 +17,12 @@ rule judge_held_out:
         folder=subpath(output.scores, parent=True),
     shell:
         "unispace_job judge_held_out {params.task:q} --out {params.folder:q} > {log:q} 2>&1"
-        "; sed 's/^/Note: /' {output.notes:q} >&2"
+        "; tell Note {output.notes:q}"
 
 
 rule write_matching:
     input:
-        choices=rules.collect.output.choices,
+        choices=f"{RESULTS}/choices.csv",
         held_out=HELD_OUT_FILES,
         runs=trained_runs,
         data=data_file,
@@ -47,8 +47,8 @@ rule judge_supplement:
         unpack(supplement_inputs),
     output:
         SUPPLEMENT_FILES,
-        reported_figures(SUPPLEMENT_FIGURES, "PVC", "../report/permutations.rst"),
-        figure_files(SUPPLEMENT_FIGURES, ["pdf"]),
+        reported(figure_files([contents.PERMUTATION_FIGURE], ["png"]), "Figures", "figure"),
+        figure_files([contents.PERMUTATION_FIGURE], ["pdf"]),
     log:
         f"{RESULTS}/logs/judge_supplement.log",
     conda:

@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from unispace.cli.errors import exit_on_error
-from unispace.cli.workflow import snakemake_command
+from unispace.cli.workflow import bundled_snakefile
 
 
 def command(
     data: Annotated[
-        str, typer.Argument(metavar="DATA", help="A table of features, an .h5ad file, FILE:KEY, or a folder of images.")
+        str,
+        typer.Argument(
+            metavar="DATA", help="A table of features, an .h5ad file, a 10x folder, FILE:KEY, or a folder of images."
+        ),
     ],
     clusters: Annotated[
         str,
@@ -32,6 +35,14 @@ def command(
     batch: Annotated[
         str | None, typer.Option(metavar="LABELS", help="Each sample's batch, in the same forms as --truth.")
     ] = None,
+    known: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE[:COLUMN]",
+            help="Labels of a few samples, such as DIR/to_label.csv filled in. They help to choose, and name the "
+            "clusters. Nothing is trained again.",
+        ),
+    ] = None,
     methods: Annotated[
         str | None, typer.Option(metavar="A,B", help="The methods to train.  [default: pca_kmeans,vae_leiden,dec]")
     ] = None,
@@ -42,12 +53,20 @@ def command(
     image_size: Annotated[
         int | None, typer.Option(min=1, help="Resize images to this many pixels a side.  [default: at most 32]")
     ] = None,
-    ids: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that names the samples.")] = None,
+    ids: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column that names the samples, or `none`.")
+    ] = None,
     coordinates: Annotated[
         str | None, typer.Option(metavar="PATTERN", help="The columns that are features, such as 'PC_*'.")
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The encoding of a text file, such as cp1251.")
+    ] = None,
+    transpose: Annotated[
+        bool | None,
+        typer.Option(
+            "--transpose/--no-transpose", help="Whether DATA has a column for each sample, as genes by cells."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = 0,
     cores: Annotated[
@@ -63,21 +82,9 @@ def command(
     \b
       unispace sweep data.csv --clusters 5..20 --out found
     """
-    from unispace import quick_sweep
+    arguments = locals()
+    from unispace.quick_sweep import Choices, sweep
 
     with exit_on_error():
-        choices = quick_sweep.Choices(
-            data=data,
-            clusters=clusters,
-            truth=truth,
-            batch=batch,
-            methods=methods,
-            repetitions=repetitions,
-            scaling=scaling,
-            image_size=image_size,
-            ids=ids,
-            coordinates=coordinates,
-            encoding=encoding,
-            seed=seed,
-        )
-        quick_sweep.sweep(choices, out, snakemake_command("--cores", str(cores or "all")), tell=typer.echo)
+        choices = Choices(**{name: arguments[name] for name in Choices._fields})
+        sweep(choices, out, bundled_snakefile(), cores, tell=typer.echo)

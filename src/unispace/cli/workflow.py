@@ -19,9 +19,8 @@ def _resolved(argument: str) -> str:
     return str(_bundle() / argument) if bundled and (_bundle() / argument).exists() else argument
 
 
-def snakemake_command(*arguments: str) -> list[str]:
-    """The words that start Snakemake on the bundled workflow."""
-    return [sys.executable, "-m", "snakemake", "--snakefile", str(_bundle() / "Snakefile"), *arguments]
+def bundled_snakefile() -> Path:
+    return _bundle() / "Snakefile"
 
 
 def command(context: typer.Context) -> None:
@@ -37,5 +36,12 @@ def command(context: typer.Context) -> None:
       unispace workflow --cores all --configfile mine.yaml   your own experiment
       unispace workflow --dry-run                            what would run
     """
-    arguments = snakemake_command(*map(_resolved, context.args))
+    arguments = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--snakefile",
+        str(bundled_snakefile()),
+        *map(_resolved, context.args),
+    ]
     os.execv(sys.executable, arguments)  # so that signals and the exit status are Snakemake's own

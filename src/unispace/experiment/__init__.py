@@ -1,1 +1,1 @@
-"""Experiments: the config, the runs that it plans, and the paper's tables."""
+"""Experiments: the config, the runs that it plans, their scores, and the runs chosen."""

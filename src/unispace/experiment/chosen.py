@@ -1,54 +1,168 @@
-"""The runs that a finished experiment has chosen, and where they are stored."""
+"""The runs that an experiment has chosen: by their ranking or, on two views, by held-out pairs."""
 
+import json
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from unispace.base.errors import InputError
-from unispace.experiment.held_out import read_held_out_choices
-from unispace.experiment.results import SWEEP, read_results
+from unispace.datasets.pairs import row_names
+from unispace.datasets.samples import Samples
+from unispace.datasets.views import hiding_order
+from unispace.experiment.outline import OUTCOME_FILE, Outline, SweepPlan
+from unispace.experiment.results import SWEEP, of_sweep, read_results
+from unispace.metrics.indices import NO_INDEX
+from unispace.metrics.pairs import pair_score
+from unispace.runs.run import Run
+from unispace.selection.tables import ranks
 
 SWEEP_EXPERIMENT = "sweep"
 """The name of the experiment that `unispace sweep` runs in its folder."""
+UNFINISHED = "UNFINISHED.txt"
+"""In that folder from the start of a call until its answer is complete."""
+HELD_OUT_FILE = "held_out.csv"
+# Halfway from chance to perfect. Below it, a run that matches better has mostly bent one view to the other's noise.
+LOWEST_TRUSTED_SCORE = 0.75
+MATCHING_COLUMNS = ("view_1", "view_2", "known", "cluster", "run")
+_HELD_OUT_COLUMNS = [*SWEEP, "run", "score", "chosen", "file"]
 
 
-def _winners(results: Path) -> dict[str, pd.Series]:
-    """Pools first, and then sweeps. Only the scorer that chooses has a verdict."""
+class Outcome(NamedTuple):
+    """What the experiment's page and `unispace predict` need of a sweep's or a pool's ranking."""
+
+    answer: dict[str, Any] | None
+    """The fields of an `Answer`. None if nothing could be ranked."""
+    notes: list[str]
+    classes: dict[str, str]
+    """By cluster, where labels are known."""
+
+
+def read_outcome(place: Path) -> Outcome:
+    return Outcome(**json.loads((place / OUTCOME_FILE).read_bytes()))
+
+
+def chosen_runs(folder: Path) -> dict[str, tuple[str, Path]]:
+    """Each chosen run's name and file, from results/EXPERIMENT or the folder of `unispace sweep`.
+
+    A comparison of methods goes by its data set's name, and a sweep by "DATASET/METHOD/TASK". The folder of
+    `unispace sweep` gives one entry, the run behind its samples.csv.
+    """
+    results = _finished_results(folder)
     winners = {}
     if (results / "pooled.csv").is_file():
         for _, row in read_results(results / "pooled.csv").drop_duplicates("dataset").iterrows():
             winners[row["dataset"]] = row
-    choices = read_results(results / "choices.csv")
-    by_chooser = choices["verdict"] != "" if "verdict" in choices else choices["approach"] == "combined"
-    for _, row in choices[by_chooser].iterrows():
+    choices = read_results(results / "choices.csv").reindex(columns=[*SWEEP, "run", "verdict"], fill_value="")
+    for _, row in choices[choices["verdict"] != ""].iterrows():  # only the scorer that chooses has a verdict
         winners["/".join(row[SWEEP])] = row
+    for key, row in winners.items():
+        outcome = _outcome_of(results, key)
+        if outcome and (outcome.answer or {}).get("best") != row.get("pooled_run", row["run"]):
+            raise InputError(f"{folder}: is unfinished, as its rankings and tables differ. Run the workflow again.")
     for _, row in read_held_out_choices(results).iterrows():
         winners["/".join(row[SWEEP])] = row
-    return winners
+
+    files = read_results(results / "runs.csv").set_index([*SWEEP, "run"])["file"]
+    working_directory = results.absolute().parents[1]
+    chosen = {
+        key: (row.get("pooled_run", row["run"]), working_directory / files[(*row[SWEEP], row["run"])])
+        for key, row in winners.items()
+    }
+    return chosen if results == folder else dict(list(chosen.items())[:1])
 
 
-def chosen_runs(folder: Path) -> dict[str, tuple[str, Path]]:
-    """Each chosen run's name and file.
+def class_names(folder: Path, key: str) -> dict[int, str]:
+    """The class that known labels give each cluster of `chosen_runs(folder)[key]`. Empty without such labels."""
+    outcome = _outcome_of(_finished_results(folder), key)
+    if not outcome or not outcome.answer or outcome.answer["best"] != chosen_runs(folder)[key][0]:
+        return {}  # held-out pairs may have chosen another run than the ranking
+    return {int(cluster): name for cluster, name in outcome.classes.items()}
 
-    Parameters
-    ----------
-    folder : Path
-        results/EXPERIMENT, or the folder of `unispace sweep`.
 
-    Returns
-    -------
-    dict
-        By the data set's name for a comparison of methods, and by "DATASET/METHOD/TASK" for a sweep. The folder of
-        `unispace sweep` gives one entry, the run behind its samples.csv.
-    """
-    is_sweep = (folder / "results" / SWEEP_EXPERIMENT / "runs.csv").is_file()
-    results = folder / "results" / SWEEP_EXPERIMENT if is_sweep else folder
+def _finished_results(folder: Path) -> Path:
+    inner = folder / "results" / SWEEP_EXPERIMENT
+    results = inner if inner.is_dir() or (folder / UNFINISHED).exists() else folder
+    if results.resolve().name == SWEEP_EXPERIMENT and (results.resolve().parents[1] / UNFINISHED).exists():
+        raise InputError(f"{folder}: is unfinished. Run `unispace sweep` again; it continues where it stopped.")
     if not (results / "choices.csv").is_file():
         raise InputError(f"{folder}: holds no finished experiment. Name results/EXPERIMENT, or a sweep's folder.")
-    working_directory = results.absolute().parents[1]
-    files = read_results(results / "runs.csv").set_index([*SWEEP, "run"])["file"]
-    chosen = {}
-    for key, row in _winners(results).items():
-        file = files[(*row[SWEEP], row["run"])]
-        chosen[key] = (row.get("pooled_run", row["run"]), working_directory / file)
-    return dict(list(chosen.items())[:1]) if is_sweep else chosen
+    return results
+
+
+def _outcome_of(results: Path, key: str) -> Outcome | None:
+    place = results / ("sweeps" if "/" in key else "pooled") / key
+    return read_outcome(place) if (place / OUTCOME_FILE).is_file() else None
+
+
+def _score_of(run: Run) -> float:
+    rows, partners = run.extras["held_out_pairs"].T
+    return pair_score(run.extras["first_codes"][rows], run.extras["second_codes"][partners])
+
+
+def held_out_scores(sweep: SweepPlan, runs: list[Run]) -> pd.DataFrame:
+    """A sweep's rows of held_out.csv.
+
+    The best run of the setting with the best mean is chosen, unless even that setting matches the pairs poorly.
+    """
+    rows = [{"run": run.name, "score": _score_of(run), "file": run.source} for run in runs if run.status == "ok"]
+    table = pd.DataFrame(rows, columns=_HELD_OUT_COLUMNS).assign(**sweep.columns, chosen=0)
+    if table.empty:
+        return table
+    settings = table["run"].map({run.name: run.setting for run in sweep.trained})
+    best = int(ranks(table["score"].to_numpy(), NO_INDEX, settings.tolist()).argmin())
+    if table.loc[settings == settings[best], "score"].mean() >= LOWEST_TRUSTED_SCORE:
+        table.loc[best, "chosen"] = 1
+    return table
+
+
+def held_out_notes(outline: Outline, scores: pd.DataFrame) -> list[str]:
+    """For each sweep, the run that its held-out pairs choose, or a warning."""
+    notes = []
+    for sweep in outline.held_out:
+        own = of_sweep(scores, sweep)
+        if own["chosen"].any():
+            notes.append(
+                f"{outline.title(sweep)}: the held-out pairs choose {own.loc[own['chosen'] == 1, 'run'].item()}. "
+                "The matching and `unispace predict` use that run, whichever the ranking puts first. "
+                "Better matches do not always mean better clusters, so if the two differ, look at both."
+            )
+        elif len(own):
+            notes.append(
+                f"{outline.title(sweep)}: one view alone may give better clusters. No run matches the held-out "
+                f"pairs well (the best scores {own['score'].max():.2f}, and chance 0.50), so the ranking chooses. "
+                "Try `two_view_baseline` with the models first_view and second_view."
+            )
+    return notes
+
+
+def read_held_out_choices(folder: Path) -> pd.DataFrame:
+    """The chosen runs' rows of an experiment's held_out.csv, if it has one.
+
+    An earlier config may have left that file. So a choice counts only if it was made among all of today's runs.
+    """
+    if not (folder / HELD_OUT_FILE).is_file():
+        return pd.DataFrame(columns=_HELD_OUT_COLUMNS)
+    judged = read_results(folder / HELD_OUT_FILE)
+    runs = read_results(folder / "runs.csv").query("status == 'ok'")
+    current = runs[[*SWEEP, "run", "file"]].merge(judged, on=[*SWEEP, "run", "file"], how="left")
+    is_complete = current["chosen"].notna().groupby([current[column] for column in SWEEP]).transform("all")
+    return current[is_complete & (current["chosen"] == 1)]
+
+
+def matching_table(run: Run, samples: Samples, shuffle_seed: int | None) -> pd.DataFrame:
+    """A row for each row of view 1. `shuffle_seed` is given where it was unispace that shuffled view 2."""
+    assert samples.second_view is not None
+    assert samples.pairs is not None
+    first = np.array(row_names(samples.n_source_rows, samples.source_ids))[samples.rows]
+    if shuffle_seed is None:
+        second = np.array(row_names(len(samples.second_view), samples.second_ids))
+    else:
+        second = first[hiding_order(len(first), shuffle_seed)]
+    matching = run.extras["matching"]
+    paired_first, paired_second = samples.pairs.T
+    known = np.zeros(len(first), dtype=bool)
+    known[paired_first] = matching[paired_first] == paired_second
+    values = (first, second[matching], known, run.labels, run.name)
+    return pd.DataFrame(dict(zip(MATCHING_COLUMNS, values, strict=True)))

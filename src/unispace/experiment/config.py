@@ -10,11 +10,41 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from unispace.base.errors import InputError, first_few
 from unispace.base.schema import Checked, Count, Natural, NonNegative, Plural, Positive, Share, describe
 from unispace.embedding.settings import MAX_DIMENSION, FusionMethod, GradientKind, Metric
-from unispace.experiment.scorers import AUTO, approach_named, index_named
-from unispace.metrics.indices import PAPER_INDICES
+from unispace.metrics.indices import INDICES, NO_INDEX, PAPER_INDICES, Index
+from unispace.selection import approaches
+from unispace.selection.approaches import APPROACHES, Approach
 
 Task = Literal["hyperparameters", "n_clusters"]
 TASKS: tuple[Task, ...] = get_args(Task)
+AUTO = "auto"
+
+
+def approach_named(name: str) -> Approach:
+    """From a built-in name or `module:function`. Only the latter loads the slow scoring code."""
+    if name in APPROACHES:
+        return APPROACHES[name]
+    from unispace.selection.request import as_approach
+
+    return as_approach(name)
+
+
+def index_named(name: str) -> Index:
+    """From a built-in name or `module:function`."""
+    if name in INDICES:
+        return INDICES[name]
+    from unispace.selection.request import as_index
+
+    return as_index(name)
+
+
+def index_in_column(name: str) -> Index | str:
+    """What a cell of the column `index` stands for. It is empty for an approach that uses none."""
+    return index_named(name) if name else NO_INDEX
+
+
+def scorer_title(approach: str, index: str) -> str:
+    """Such as "Unified space, Silhouette", from the columns `approach` and `index`."""
+    return approaches.scorer_title(approach_named(approach), index_in_column(index))
 
 
 def require_distinct(values: Iterable[Hashable]) -> Any:
@@ -25,18 +55,10 @@ def require_distinct(values: Iterable[Hashable]) -> Any:
     return values
 
 
-def _known_index(name: str) -> str:
-    return index_named(name).name
-
-
-def _known_approach(name: str) -> str:
-    return approach_named(name).name
-
-
 _DISTINCT = AfterValidator(require_distinct)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", coerce_numbers_to_str=True)]
-IndexName = Annotated[str, AfterValidator(_known_index)]
-ApproachName = Annotated[str, AfterValidator(_known_approach)]
+IndexName = Annotated[str, AfterValidator(lambda name: index_named(name).name)]
+ApproachName = Annotated[str, AfterValidator(lambda name: approach_named(name).name)]
 Perplexity = Annotated[Positive, Field(ge=1)]
 Dimension = Annotated[Count, Field(le=MAX_DIMENSION)]
 # YAML reads an unquoted `true` as a flag.
@@ -71,6 +93,8 @@ class Dataset(Checked):
     """A pattern such as `PC_*` for the columns of `path` that are features."""
     encoding: str | None = None
     """Of a text file, such as `cp1251`."""
+    transpose: bool | None = None
+    """True if the file has a column for each sample, as genes by cells. Unset, a file that looks so is refused."""
     n_clusters: Plural | None = None
     """K for the hyperparameter task."""
     cluster_grid: Annotated[list[Plural], _DISTINCT] = []
@@ -176,7 +200,7 @@ class Method(Checked):
 class Scoring(Checked):
     """How runs are scored, and which score chooses."""
 
-    approach: Annotated[str, AfterValidator(lambda name: name if name == AUTO else _known_approach(name))] = AUTO
+    approach: Annotated[str, AfterValidator(lambda name: name if name == AUTO else approach_named(name).name)] = AUTO
     """The one that chooses, as in `unispace rank`, or `module:function`."""
     index: IndexName | None = None
     """The one that chooses, for an approach that uses an index; or `module:function`."""

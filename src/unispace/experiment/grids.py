@@ -16,7 +16,7 @@ from unispace.experiment.config import Method, Task
 from unispace.io.files import checksum, files_at
 from unispace.training import TRAINERS
 from unispace.training.command import PROVIDED, RESERVED, named_files, placeholders
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe
 
 
 class GridPoint(NamedTuple):

@@ -1,6 +1,7 @@
 """Every job of an experiment and the files that it reads, worked out from the config alone."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,16 +10,21 @@ from unispace.base.limits import MAX_RUNS
 from unispace.base.schema import derive_seed, digest
 from unispace.datasets.builtin import BUILTIN
 from unispace.datasets.download import Remote
-from unispace.experiment.config import TASKS, Config, Method, Task, parse_config
+from unispace.experiment.config import TASKS, Config, Dataset, Method, Task, parse_config
 from unispace.experiment.dataset_plans import DatasetPlan, missing_data, plan_dataset
-from unispace.experiment.existing_runs import plan_existing
 from unispace.experiment.grids import GridPoint, check_method, grid_of, grid_points, require_grid_size, trainer_of
-from unispace.experiment.manifest import ExperimentManifest, SweepName, SweepPlan, TrainedRun
+from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRun
+from unispace.io.files import files_at
+from unispace.io.formats import existing_reference, split_key
+from unispace.io.options import ReadOptions
+from unispace.runs.sources.authors import find_runs, select_runs
+from unispace.runs.sources.manifest import find_manifest, listed_files
 from unispace.training import TRAINERS
+from unispace.training.contract import Recipe
 from unispace.training.inputs import can_read, wrong_data_message
-from unispace.training.recipe import Recipe
 
 _RESERVED = ("published", "rebuilt")
+_AUTHORS_DATA = "data4torch.h5"
 
 
 class TrainingJob(NamedTuple):
@@ -62,7 +68,7 @@ class Plan:
             self._add_method(method, f"methods[{position}]")
         self._check_exclusions()
         self._check_groups()
-        self._check_raw_data()
+        self._check_scoring()
         self.pools = self._plan_pools() if self.config.compare_methods else {}
         """By data set: the sweeps whose runs are also ranked together."""
 
@@ -77,9 +83,9 @@ class Plan:
         return f"{self.store}/data/{plan.key}.npz" if plan.source else None
 
     @property
-    def manifest(self) -> ExperimentManifest:
+    def outline(self) -> Outline:
         names = {folder: SweepName.model_validate(sweep.columns) for folder, sweep in self.sweeps.items()}
-        return ExperimentManifest(
+        return Outline(
             experiment=self.config.experiment,
             dataset_titles={name: plan.title for name, plan in self.datasets.items()},
             labelled=[name for name, plan in self.datasets.items() if plan.labels],
@@ -141,7 +147,7 @@ class Plan:
                 if method.runs is None:
                     sweep = self._plan_trained(method, where, dataset, task)
                 else:
-                    sweep = plan_existing(method, where, dataset.config, task)
+                    sweep = _plan_existing(method, where, dataset.config, task)
                 self.sweeps[sweep.folder] = sweep
 
     def _plan_trained(self, method: Method, where: str, dataset: DatasetPlan, task: Task) -> SweepPlan:
@@ -201,7 +207,11 @@ class Plan:
                     f"methods[{position}].groups: there is no run {first_few(unknown)}; there are {first_few(names)}"
                 )
 
-    def _check_raw_data(self) -> None:
+    def _check_scoring(self) -> None:
+        if "ace" in (self.config.scoring.approach, *(self.config.scoring.approaches or ())) and not find_spec(
+            "diptest"
+        ):
+            raise InputError('scoring: the approach `ace` needs an extra: pip install "unispace[ace]"')
         without_data = [name for name, dataset in self.datasets.items() if dataset.source is None]
         if self.config.scoring.approach == "raw" and without_data:
             raise InputError(f"scoring.approach: 'raw' needs the input data, and {without_data[0]!r} has no `path`")
@@ -277,3 +287,48 @@ def _require_trainable(method: Method, where: str, dataset: DatasetPlan) -> None
     trainer = trainer_of(method)
     if trainer and not can_read(TRAINERS[trainer], is_table=dataset.is_table, has_views=dataset.has_views):
         raise InputError(f"{where}: {wrong_data_message(TRAINERS[trainer], name)}")
+
+
+def _require_authors_data(dataset: Dataset, where: str) -> None:
+    """Other copies of these data sets have other row orders, and would give wrong tables without any error."""
+    for key in ("path", "labels"):
+        file = split_key(getattr(dataset, key) or "")[0].absolute()
+        if file.name != _AUTHORS_DATA or file.parent.name.lower() != dataset.name.lower():
+            raise InputError(
+                f"{where}: these are the authors' runs, whose rows follow {dataset.name}/{_AUTHORS_DATA}. "
+                f"Set the `{key}` of the data set {dataset.name!r} to that file."
+            )
+
+
+def _plan_existing(method: Method, where: str, dataset: Dataset, task: Task) -> SweepPlan:
+    """Find the runs that `method` names for a data set and a task. `where` is its place in the config."""
+    assert method.runs is not None
+    where = f"{where}.runs.{task}"
+    if task not in method.runs:
+        raise InputError(f"{where}: is missing, though `tasks` lists it")
+    path = existing_reference(method.runs[task].replace("{dataset}", dataset.name), where)
+    if dataset.subsample:
+        raise InputError(f"{where}: existing runs cover every sample, so {dataset.name!r} cannot have `subsample`")
+    read_options = method.model_dump(include={"labels", "ids", "coordinates", "encoding"}, exclude_none=True)
+    options = ReadOptions(**read_options)
+    authors_layout = path.is_dir() and bool(find_runs(path))
+    if authors_layout:
+        _require_authors_data(dataset, where)
+        files = select_runs(path, dataset.name)[1]
+    elif manifest := find_manifest(path, options):
+        files = [manifest, *listed_files(manifest, options)]
+    else:
+        files = files_at(path)
+    state = digest([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()])
+    return SweepPlan(
+        dataset=dataset.name,
+        method=method.name,
+        task=task,
+        existing=str(path),
+        authors_layout=authors_layout,
+        pair=method.pair,
+        cross=method.cross,
+        read_options=read_options,
+        groups=method.groups,
+        existing_state=state,
+    )

@@ -1,4 +1,4 @@
-"""The columns of an experiment's CSV files, and reading them back."""
+"""An experiment's CSV files: their columns, reading them back, and those that follow from the scores."""
 
 import json
 from collections.abc import Sequence
@@ -7,9 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from unispace.experiment.manifest import ExperimentManifest, SweepName
-from unispace.experiment.variants import Variant
+from unispace.experiment.config import index_in_column
+from unispace.experiment.outline import Outline, SweepName, Variant, main_variant
 from unispace.io.csv_files import read_own_csv
+from unispace.metrics.correlation import kendall, spearman
+from unispace.metrics.indices import oriented
+from unispace.selection.tables import ranks
 
 SWEEP = ["dataset", "method", "task"]
 SCORER = ["approach", "index", "perplexity", "dimension", "gradient"]
@@ -18,8 +21,6 @@ SCORE_COLUMNS = [*SWEEP, "run", *SCORER, "score", *EXTERNALS, "ari"]
 LAYOUT_COLUMNS = [*SWEEP, "run", "seed", "index", "score", *EXTERNALS, "ari"]
 POOLED_COLUMNS = [*SWEEP, "run", "pooled_run", "rank", "score", "n_clusters", "win_share", "close_to_best", "nmi"]
 OF_WHOLE_SWEEP = ("verdict", "estimated_clusters", "clusters_low", "clusters_high")
-RANKING_FOLDER = "ranking"
-"""In the folder of a sweep or a pool: what `unispace rank` writes for its runs."""
 
 # Names may look like numbers, and a column of numbers may be empty. Any other column is typed by its content.
 _TEXT = (*SWEEP, "run", "setting", "pooled_run", "group", "approach", "index", "gradient", "reason", "verdict", "file")
@@ -30,6 +31,11 @@ _WHOLE = (
     *("requested_clusters", "n_clusters", "true_clusters", "chosen_clusters"),
     *("estimated_clusters", "clusters_low", "clusters_high"),
 )
+_BY_SCORER = [*SWEEP, "approach", "index"]
+_OF_RUNS = ["requested_clusters", "n_clusters", "true_clusters"]
+_RANKING_COLUMNS = [*_BY_SCORER, "rank", "run", "score", *_OF_RUNS, *EXTERNALS, "ari", "setting", "repetition"]
+_CHOICE_COLUMNS = [*_BY_SCORER, "run", "chosen_clusters", "true_clusters", "nmi", "best_nmi"]
+_OF_CHOOSER = ["win_share", *OF_WHOLE_SWEEP]
 
 
 def with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
@@ -53,34 +59,16 @@ def join_results(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return with_whole_numbers(pd.concat(filled, ignore_index=True).reindex(columns=columns))
 
 
-def read_own_rankings(manifest: ExperimentManifest, folder: Path) -> pd.DataFrame | None:
-    """The ranking.csv of every sweep that has one, with the sweep's columns and what holds for it as a whole."""
-    tables = []
-    for sweep in manifest.sweeps:
-        sweep_folder = folder / "sweeps" / sweep.folder
-        file = sweep_folder / RANKING_FOLDER / "ranking.csv"
-        if file.is_file():
-            notes = read_notes(sweep_folder)
-            tables.append(read_results(file).assign(**sweep.columns, **{key: notes.get(key) for key in OF_WHOLE_SWEEP}))
-    return join_results(tables) if tables else None
-
-
-def read_layouts(manifest: ExperimentManifest, folder: Path) -> pd.DataFrame:
+def read_layouts(outline: Outline, folder: Path) -> pd.DataFrame:
     """The scores in each layout of the unified spaces. With one layout there are none, and there may be no file."""
-    if manifest.scoring.layouts == 1:
+    if outline.scoring.layouts == 1:
         return pd.DataFrame(columns=LAYOUT_COLUMNS)
     return read_results(folder / "layouts.csv")
 
 
-def read_notes(folder: Path) -> dict[str, Any]:
-    """The verdict on a sweep or a pool, with its reasons and notes."""
-    notes: dict[str, Any] = json.loads((folder / "notes.json").read_bytes())
-    return notes
-
-
-def read_descriptions(manifest: ExperimentManifest, folder: Path) -> list[dict[str, Any]]:
+def read_descriptions(outline: Outline, folder: Path) -> list[dict[str, Any]]:
     """Each data set as it was used."""
-    return [json.loads((folder / "datasets" / f"{name}.json").read_bytes()) for name in manifest.dataset_titles]
+    return [json.loads((folder / "datasets" / f"{name}.json").read_bytes()) for name in outline.dataset_titles]
 
 
 def in_variant(table: pd.DataFrame, variant: Variant) -> pd.DataFrame:
@@ -95,7 +83,93 @@ def of_sweep(table: pd.DataFrame, sweep: SweepName) -> pd.DataFrame:
     return table[(table[SWEEP] == [sweep.dataset, sweep.method, sweep.task]).all(axis=1)]
 
 
-def of_chooser(table: pd.DataFrame, manifest: ExperimentManifest) -> pd.DataFrame:
+def of_chooser(table: pd.DataFrame, outline: Outline) -> pd.DataFrame:
     """The rows of the approach and index by which winners are named."""
-    approach, index = manifest.chooser
+    approach, index = outline.chooser
     return table[(table["approach"] == approach) & (table["index"] == index)]
+
+
+def correlations(scores: pd.DataFrame) -> pd.DataFrame:
+    """How well each scorer's order of each sweep agrees with the order by NMI and by ACC."""
+    rows = []
+    for key, group in scores.dropna(subset=["nmi"]).groupby([*SWEEP, *SCORER], dropna=False, sort=False):
+        values = oriented(group["score"].to_numpy(), index_in_column(group["index"].iloc[0]))
+        for external in EXTERNALS:
+            measured = (len(group), spearman(values, group[external]), kendall(values, group[external]))
+            rows.append((*key, external, *measured))
+    measures = ["n_runs", "spearman", "kendall"]
+    table = pd.DataFrame(rows, columns=[*SWEEP, *SCORER, "external", *measures])
+    return with_whole_numbers(table[[*SWEEP, "external", *SCORER, *measures]])
+
+
+def _in_order(scores: pd.DataFrame) -> pd.DataFrame:
+    """One scorer's runs of one sweep, in the order that `rank_sweep` would give. They come sorted by name."""
+    index = index_in_column(scores["index"].iloc[0])
+    table = scores.assign(rank=ranks(scores["score"].to_numpy(), index, scores["setting"].tolist()))
+    return table.sort_values("rank", kind="stable")[_RANKING_COLUMNS]
+
+
+def rankings(
+    outline: Outline, runs: pd.DataFrame, scores: pd.DataFrame, by_chooser: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Each sweep's runs, best first, by each approach and index.
+
+    `by_chooser` is each sweep's own ranking, with the sweep's columns. It gives the rows of the scorer that
+    chooses. Without it those are ordered by their scores, as the others are.
+    """
+    if "setting" not in runs:  # published without repetitions
+        runs = runs.assign(setting=runs["run"], repetition=1)
+    run_columns = [*_OF_RUNS, "setting", "repetition"]
+    about_runs = runs[[*SWEEP, "run", *run_columns]]
+    scored = in_variant(scores, main_variant(outline.scoring)).merge(about_runs, on=[*SWEEP, "run"], how="left")
+    parts = {key: _in_order(group) for key, group in scored.groupby(_BY_SCORER, sort=False)}
+    if by_chooser is not None:
+        approach, index = outline.chooser
+        own_columns = by_chooser.drop(columns=run_columns, errors="ignore")
+        ranked = own_columns.merge(about_runs, on=[*SWEEP, "run"], how="left").assign(approach=approach, index=index)
+        parts |= dict(list(ranked.groupby(_BY_SCORER, sort=False)))
+    if not parts:
+        return pd.DataFrame(columns=_RANKING_COLUMNS)
+    table = join_results(list(parts.values()))
+    further = [] if by_chooser is None else [column for column in by_chooser if column not in _RANKING_COLUMNS]
+    return with_whole_numbers(table.reindex(columns=[*_RANKING_COLUMNS, *further]))
+
+
+def choices(ranked: pd.DataFrame) -> pd.DataFrame:
+    """The run, and so the K, that each approach and index picks."""
+    table = ranked.assign(
+        chosen_clusters=ranked["requested_clusters"].fillna(ranked["n_clusters"]),
+        best_nmi=ranked.groupby(SWEEP)["nmi"].transform("max"),
+    )
+    return table.drop_duplicates(_BY_SCORER).reindex(columns=[*_CHOICE_COLUMNS, *_OF_CHOOSER])
+
+
+def settings(outline: Outline, ranked: pd.DataFrame) -> pd.DataFrame:
+    """Each sweep's grid points, best first: the mean and deviation over their repetitions, and the best run."""
+    scored = of_chooser(ranked, outline).dropna(subset=["score"])
+    table = scored.groupby([*SWEEP, "setting"], sort=False, as_index=False).agg(
+        run=("run", "first"),
+        repetition=("repetition", "first"),
+        n_runs=("run", "size"),
+        score_mean=("score", "mean"),
+        score_sd=("score", "std"),
+        nmi_mean=("nmi", "mean"),
+        nmi_sd=("nmi", "std"),
+    )
+    index = index_in_column(outline.chooser[1])
+    by_sweep = table.groupby(SWEEP)["score_mean"]
+    table.insert(len(SWEEP), "rank", by_sweep.transform(lambda means: ranks(means.to_numpy(), index)))
+    return with_whole_numbers(table)
+
+
+def summaries(
+    outline: Outline, runs: pd.DataFrame, scores: pd.DataFrame, by_chooser: pd.DataFrame | None = None
+) -> dict[str, pd.DataFrame]:
+    """The correlations, rankings, choices and settings, by the name of their CSV files."""
+    ranked = rankings(outline, runs, scores, by_chooser)
+    return {
+        "correlations": correlations(scores),
+        "rankings": ranked,
+        "choices": choices(ranked),
+        "settings": settings(outline, ranked),
+    }

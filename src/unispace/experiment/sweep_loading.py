@@ -1,4 +1,4 @@
-"""Loading the sweeps of an experiment, with their data set's raw data, true labels and batches."""
+"""Loading the sweeps of an experiment, with their data set's raw data, labels and batches."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,7 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.datasets.samples import Samples
 from unispace.datasets.truth import load_truth
-from unispace.experiment.manifest import SweepPlan, TrainedRun
+from unispace.experiment.outline import SweepPlan, TrainedRun
 from unispace.experiment.source_checksums import samples_checksum
 from unispace.io.options import ReadOptions
 from unispace.io.values import Rows, as_embedding
@@ -35,20 +35,24 @@ class DatasetSweeps:
         The experiment's datasets/, with the true labels and the batches.
     data_file : Path or None
         The prepared samples, where the data set has any.
+    with_raw : bool
+        Whether the sweeps hold those samples, which makes sparse ones dense.
     """
 
-    def __init__(self, dataset: str, folder: Path, data_file: Path | None) -> None:
+    def __init__(self, dataset: str, folder: Path, data_file: Path | None, with_raw: bool = False) -> None:
         self._dataset = dataset
         self._truth = load_truth(folder / f"{dataset}.truth.npz", dataset)
         self._batch = load_truth(folder / f"{dataset}.batch.npz", dataset)
         if self._batch is not None:
             self._batch = replace(self._batch, source=f"the batches of {dataset!r}")
+        self._known = load_truth(folder / f"{dataset}.known.npz", dataset)
         self._raw: Rows | None = None
         self._ids: Array | None = None
         self._checksum: str | None = None
         if data_file:
             samples = Samples.load(data_file)
-            self._raw = as_embedding(samples.data, f"the data set {dataset!r}", flatten=True).with_ids(samples.ids)
+            if with_raw:
+                self._raw = as_embedding(samples.data, f"the data set {dataset!r}", flatten=True).with_ids(samples.ids)
             self._ids = _sample_ids(samples)
             self._checksum = samples_checksum(samples)
 
@@ -61,7 +65,9 @@ class DatasetSweeps:
                 options=ReadOptions(**plan.read_options),
                 cross=plan.cross,
             )
-            return loader.load(plan.existing, self._truth, self._raw, self._batch, groups=plan.groups or None)
+            return loader.load(
+                plan.existing, self._truth, self._raw, self._batch, groups=plan.groups or None, known=self._known
+            )
         collector = SweepCollector()
         collector.runs += [self._read(planned, plan.groups.get(planned.name)) for planned in plan.trained]
         collector.files += map(Path, plan.files)
@@ -69,7 +75,7 @@ class DatasetSweeps:
 
     def finish(self, collector: SweepCollector) -> Sweep:
         """The collected runs as a sweep of this data set."""
-        return collector.finish(self._truth, self._raw, self._batch)
+        return collector.finish(self._truth, self._raw, self._batch, known=self._known)
 
     def _read(self, planned: TrainedRun, group: str | None) -> Run:
         if planned.excluded:

@@ -9,18 +9,15 @@ from pathlib import Path
 
 NO_ROOM_STATUS = 28
 
-# A job is run again when its module, or anything that this imports, is edited.
-_JOBS_BY_MODULE = {
-    "data": ("download", "prepare_data", "describe_data"),
-    "training": ("pretrain", "train"),
-    "scoring": ("score_sweep", "pool_methods", "lay_out_candidates"),
-    "tables": ("save_config", "collect", "write_tables", "compare_with_paper", "publish"),
-    "rebuilding": ("rebuild_tables",),
-    "figures": ("plot_optimal_k", "plot_spaces", "plot_comparison", "plot_candidates", "plot_study"),
-    "two_views": ("judge_held_out", "write_matching", "judge_supplement"),
-    "page": ("write_report",),
+_JOBS_BY_STAGE = {
+    "data": "download prepare_data describe_data",
+    "training": "pretrain train",
+    "scoring": "score_sweep pool_methods lay_out_candidates collect judge_held_out write_matching",
+    "presenting": "show_ranking write_tables draw_figures plot_candidates judge_supplement write_report "
+    "publish rebuild_tables",
 }
-MODULES = {job: f"{__name__}.{module}" for module, jobs in _JOBS_BY_MODULE.items() for job in jobs}
+STAGES = {job: stage for stage, jobs in _JOBS_BY_STAGE.items() for job in jobs.split()}
+"""The module of this package in which each job lies."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs one job, and turns its failures into messages and exit statuses."""
+"""Runs one job. If it fails, its log ends with the cause, after "Error: "."""
 
 import argparse
 import atexit
@@ -9,6 +9,7 @@ import logging
 import math
 import os
 import sys
+import traceback
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -18,14 +19,14 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter
 
 from unispace.base.errors import InputError
-from unispace.jobs import MODULES, NO_ROOM_STATUS, Job
+from unispace.jobs import NO_ROOM_STATUS, STAGES, Job
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _parse_arguments() -> dict[str, Any]:
     parser = argparse.ArgumentParser(prog="python -m unispace.jobs")
-    parser.add_argument("name", choices=MODULES)
+    parser.add_argument("name", choices=STAGES)
     parser.add_argument("task_file", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
@@ -46,7 +47,7 @@ def _with_own_gpu(job: Job) -> Job:
 
 
 def _run(name: str, task_file: Path, job: Job) -> None:
-    function = getattr(import_module(MODULES[name]), name)
+    function = getattr(import_module(f"unispace.jobs.{STAGES[name]}"), name)
     task_type = TypeAdapter(get_type_hints(function)["task"])
     function(task_type.validate_python(json.loads(task_file.read_bytes())), job)
 
@@ -68,9 +69,11 @@ def main() -> int:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
-    except OSError as error:
-        if error.errno not in _NO_ROOM:
-            raise
+    except Exception as error:
+        if not isinstance(error, OSError) or error.errno not in _NO_ROOM:
+            traceback.print_exc()
+            print(f"Error: {type(error).__name__}: {error}", file=sys.stderr)
+            return 1
         advice = "Make room, leaving the store whole, and run the workflow again; finished runs are kept."
         message = f"Error: {error.filename or job.out}: cannot be written: {error.strerror}. {advice}"
         with suppress(OSError):  # the log may be on the same disk

@@ -1,6 +1,6 @@
-"""Ranking sweeps, by the same steps as `unispace rank`."""
+"""Ranking sweeps, by the same steps as `unispace rank`, and joining their scores. These jobs write data only."""
 
-import json
+import pickle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,20 +9,23 @@ import pandas as pd
 
 from unispace.base.errors import InputError
 from unispace.base.workers import Workers
+from unispace.datasets.samples import Samples
 from unispace.embedding.settings import Metric, SpaceSettings
 from unispace.embedding.space import unified_space
-from unispace.experiment import sweep_scores
-from unispace.experiment.manifest import ResolvedScoring, SweepPlan
+from unispace.experiment import chosen, results, sweep_scores
+from unispace.experiment.config import approach_named, index_named
+from unispace.experiment.outline import SWEEP_FILES, Outline, ResolvedScoring, SweepPlan
 from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool
-from unispace.experiment.results import POOLED_COLUMNS, RANKING_FOLDER
+from unispace.experiment.results import join_results, of_sweep, read_results
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, write_text
 from unispace.jobs import Job
-from unispace.report.ranking_files import write_ranking
+from unispace.metrics.indices import Index
+from unispace.runs.store import read_run
 from unispace.runs.sweep import Sweep
+from unispace.selection.approaches import Approach
 from unispace.selection.result import Ranking
-from unispace.selection.verdict import UNSOUND
 
 
 class ScoringTask(NamedTuple):
@@ -33,6 +36,8 @@ class ScoringTask(NamedTuple):
     seed: int
     plug_ins: list[str]
     """Digests of the user's own scoring code, so that an edit to it makes this another task."""
+    cache: Path
+    """Where the ranking waits for the job that shows it."""
 
 
 class CandidatesTask(NamedTuple):
@@ -43,57 +48,52 @@ class CandidatesTask(NamedTuple):
     seed: int
 
 
-def _write_outcome(folder: Path, ranked: Ranking | None, notes: list[str], figures: bool = False) -> None:
-    """Write the ranking's own folder and notes.json. `notes` say why there is no ranking, if there is none."""
-    (folder / RANKING_FOLDER).mkdir(parents=True, exist_ok=True)
-    outcome: dict[str, Any] = {"verdict": UNSOUND, "reasons": [], "notes": notes}
-    if ranked is not None:
-        write_ranking(folder / RANKING_FOLDER, ranked, figures)
-        outcome = {"verdict": ranked.verdict, "reasons": ranked.reasons, "notes": ranked.notes}
-        outcome["estimated_clusters"] = ranked.n_clusters
-        outcome["clusters_low"], outcome["clusters_high"] = ranked.n_clusters_range or (None, None)
-    write_text(folder / "notes.json", json.dumps(outcome, indent=2) + "\n")
+class HeldOutTask(NamedTuple):
+    sweeps: list[SweepPlan]
+    outline: Outline
 
 
-def _write_space(file: Path, sweep: Sweep, scored: sweep_scores.ScoredSweep) -> None:
-    arrays: dict[str, Any] = {
-        "points": scored.points,
-        "runs": [run.name for run in sweep.usable],
-        "partitions": np.array([run.labels for run in sweep.usable], dtype=np.int32),
-    }
-    if sweep.truth is not None:
-        arrays["truth"] = sweep.truth
-    with atomic_path(file) as scratch:
-        np.savez_compressed(scratch, **arrays)
+class MatchingTask(NamedTuple):
+    sweep: SweepPlan
+    outline: Outline
+    folder: Path
+    shuffle_seed: int | None
+    """Given where it was unispace that shuffled view 2."""
 
 
 def score_sweep(task: ScoringTask, job: Job) -> None:
     """Rank one sweep, and score it by every approach and in every variant of the unified space."""
-    (plan,) = task.sweeps
-    sweep = DatasetSweeps(plan.dataset, task.datasets_folder, job.data).load(plan)
+    _, [(plan, sweep)] = _load(task, job)
     with Workers(job.threads) as workers:
         scored = sweep_scores.score_sweep(plan, sweep, task.scoring, task.seed, workers)
-    _write_outcome(job.out, scored.ranked, sweep.notes)
-    _write_space(job.out / "space.npz", sweep, scored)
-    write_csv(job.out / "runs.csv", sweep_scores.run_table(plan, sweep, scored.ranked))
-    write_csv(job.out / "scores.csv", scored.scores)
-    write_csv(job.out / "layouts.csv", scored.layouts)
+    ranked = scored.ranked
+    ranking = pd.DataFrame(columns=[*results.SWEEP, "run"])
+    classes = np.empty(0)
+    if ranked is not None:
+        of_whole_sweep = (ranked.verdict, ranked.n_clusters, *ranked.n_clusters_range)
+        ranking = ranked.table.assign(**plan.columns, **dict(zip(results.OF_WHOLE_SWEEP, of_whole_sweep, strict=True)))
+        best = next(run for run in sweep.usable if run.name == ranked.best)
+        classes = best.labels if sweep.truth is None else sweep.truth
+    runs = sweep_scores.run_table(plan, sweep, ranked)
+    _write_csvs(job.out, dict(zip(SWEEP_FILES, (runs, scored.scores, scored.layouts, ranking), strict=True)))
+    with atomic_path(job.out / "space.npz") as scratch:
+        np.savez_compressed(scratch, points=scored.points, classes=classes)
+    _cache_ranking(task.cache, sweep, ranked, sweep.notes)
 
 
 def pool_methods(task: ScoringTask, job: Job) -> None:
     """Rank the runs of all methods on a data set together. Runs that do not fit together fail nothing else."""
-    dataset = DatasetSweeps(task.sweeps[0].dataset, task.datasets_folder, job.data)
-    sweeps = [(plan, dataset.load(plan)) for plan in task.sweeps]
+    dataset, sweeps = _load(task, job)
     try:
         pool = pool_sweeps(sweeps, dataset)
     except InputError as error:
-        _write_outcome(job.out, None, [f"The methods cannot be compared: {error}"])
-        write_csv(job.out / "pooled.csv", pd.DataFrame(columns=POOLED_COLUMNS))
+        write_csv(job.out / "pooled.csv", pd.DataFrame(columns=results.POOLED_COLUMNS))
+        _cache_ranking(task.cache, Sweep([]), None, [f"The methods cannot be compared: {error}"])
         return
     with Workers(job.threads) as workers:
         ranked = rank_pool(pool, task.scoring, task.seed, workers)
-    _write_outcome(job.out, ranked, [], figures=True)
     write_csv(job.out / "pooled.csv", pooled_table(pool, ranked))
+    _cache_ranking(task.cache, pool.sweep, ranked, [])
 
 
 def lay_out_candidates(task: CandidatesTask, job: Job) -> None:
@@ -105,3 +105,91 @@ def lay_out_candidates(task: CandidatesTask, job: Job) -> None:
     classes = [run.labels if sweep.truth is None else sweep.truth for run in sweep.usable]
     with atomic_path(job.out) as scratch:
         np.savez_compressed(scratch, runs=[run.name for run in sweep.usable], points=points, classes=classes)
+
+
+def collect(task: Outline, job: Job) -> None:
+    """Join the sweeps' results, and derive the correlations, rankings and choices."""
+    runs, scores, layouts, rankings = (
+        join_results([read_results(job.out / sweep.place / f"{name}.csv") for sweep in task.sweeps])
+        for name in SWEEP_FILES
+    )
+    pools = [read_results(job.out / "pooled" / dataset / "pooled.csv") for dataset in task.pooled]
+    pooled = join_results([pd.DataFrame(columns=results.POOLED_COLUMNS), *pools])
+    derived = results.summaries(task, runs, scores, rankings if len(rankings) else None)
+    _write_csvs(job.out, {"runs": runs, "scores": scores, "layouts": layouts, "pooled": pooled, **derived})
+
+
+def judge_held_out(task: HeldOutTask, job: Job) -> None:
+    """Score each run on two views by the known pairs that were kept from its training, and say what follows."""
+    tables = []
+    for sweep in task.sweeps:
+        runs = [read_run(run.name, run.file) for run in sweep.trained if not run.excluded]
+        tables.append(chosen.held_out_scores(sweep, runs))
+    scores = join_results(tables)
+    write_csv(job.out / chosen.HELD_OUT_FILE, scores)
+    notes = chosen.held_out_notes(task.outline, scores)
+    write_text(job.out / "held_out.notes.txt", "".join(f"{note}\n" for note in notes))
+
+
+def write_matching(task: MatchingTask, job: Job) -> None:
+    """Write the chosen run's clusters, with the row of view 2 that it matched to each row of view 1."""
+    assert job.data is not None
+    by_ranking = results.of_chooser(read_results(task.folder / "choices.csv"), task.outline)
+    by_pairs = chosen.read_held_out_choices(task.folder)
+    names = [name for choices in (by_pairs, by_ranking) for name in of_sweep(choices, task.sweep)["run"]]
+    table = pd.DataFrame(columns=chosen.MATCHING_COLUMNS)
+    if names:
+        best = next(read_run(run.name, run.file) for run in task.sweep.trained if run.name == names[0])
+        table = chosen.matching_table(best, Samples.load(job.data), task.shuffle_seed)
+    write_csv(job.out, table)
+
+
+def _load(task: ScoringTask, job: Job) -> tuple[DatasetSweeps, list[tuple[SweepPlan, Sweep]]]:
+    dataset = DatasetSweeps(
+        task.sweeps[0].dataset, task.datasets_folder, job.data, "raw" in (task.scoring.approaches or ())
+    )
+    return dataset, [(plan, dataset.load(plan)) for plan in task.sweeps]
+
+
+def _write_csvs(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table)
+
+
+def _inputs_of(sweep: Sweep) -> list[object]:
+    """What the cache only refers to, because the store has it."""
+    return [sweep, sweep.raw, *sweep.runs, *(run.embedding for run in sweep.runs)]
+
+
+def _cache_ranking(file: Path, sweep: Sweep, ranked: Ranking | None, notes: list[str]) -> None:
+    """`notes` say why there is no ranking, if there is none.
+
+    The file is no stored format. Its path holds the digest of the scoring code, so no other code ever opens it.
+    """
+    positions = {id(value): position for position, value in enumerate(_inputs_of(sweep)) if value is not None}
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, value: Any) -> Any:
+            if isinstance(value, Approach | Index):
+                return (approach_named if isinstance(value, Approach) else index_named), value.name
+            return positions.get(id(value))
+
+    with atomic_path(file) as scratch, scratch.open("wb") as stream:
+        pickle.dump((ranked is not None, notes), stream)
+        Writer(stream).dump(ranked)
+
+
+def cached_ranking(task: ScoringTask, job: Job) -> tuple[Ranking | None, list[str]]:
+    """What `score_sweep` or `pool_methods` found, joined to its runs again."""
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, key: Any) -> Any:
+            return inputs[key] if isinstance(key, int) else key[0](key[1])
+
+    with task.cache.open("rb") as stream:
+        is_ranked, notes = pickle.load(stream)
+        if not is_ranked:
+            return None, notes
+        dataset, sweeps = _load(task, job)
+        inputs = _inputs_of(sweeps[0][1] if len(sweeps) == 1 else pool_sweeps(sweeps, dataset).sweep)
+        return Reader(stream).load(), notes

@@ -1,24 +1,28 @@
 """Training runs and networks into the store. A numerical failure is an outcome, so its job still succeeds."""
 
 import logging
+import os
+import subprocess
+import tempfile
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from unispace import __version__
 from unispace.datasets.samples import Samples
 from unispace.experiment.source_checksums import samples_checksum
 from unispace.jobs import Job
-from unispace.jobs.gpus import place_on_a_gpu
 from unispace.runs.store import files_folder, write_run
 from unispace.training import TRAINERS
 from unispace.training.command import placeholders, train_by_command
-from unispace.training.contract import Stage
-from unispace.training.recipe import Recipe
+from unispace.training.contract import Recipe, Stage
 from unispace.training.stages import Training
 
 logger = logging.getLogger(__name__)
+_SECONDS_BETWEEN_TRIES = 1.0
 
 
 def pretrain(task: Recipe, job: Job) -> None:
@@ -76,7 +80,7 @@ def _train(recipe: Recipe, samples: Samples, job: Job) -> None:
         device = str(training.device)
     else:
         device = job.device
-        run = train_by_command(recipe, job.data, len(samples.data), device, job.threads, files=files_folder(job.out))
+        run = train_by_command(recipe, job.data, len(samples), device, job.threads, files=files_folder(job.out))
     logger.info("status: %s %s", run.status, run.reason)
     circumstances = {
         "unispace": __version__,
@@ -86,3 +90,44 @@ def _train(recipe: Recipe, samples: Samples, job: Job) -> None:
         "seconds": round(time.monotonic() - started, 1),
     }
     write_run(job.out, run, recipe.changes() | circumstances)
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them."""
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return [gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")]
+    try:
+        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        return subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+
+
+def _wait_for_place(gpus: list[str], jobs_per_gpu: int) -> tuple[str, FileLock]:
+    """Every GPU gets its first job before any gets a second."""
+    folder = Path(tempfile.gettempdir(), f"unispace-gpus-{os.getuid()}")
+    while True:
+        for place in range(jobs_per_gpu):
+            for gpu in gpus:
+                lock = FileLock(folder / f"{gpu}-{place}.lock")
+                try:
+                    lock.acquire(blocking=False)
+                except Timeout:
+                    continue
+                return gpu, lock
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+@contextmanager
+def place_on_a_gpu(jobs_per_gpu: int) -> Iterator[None]:
+    """Wait until a GPU has room, and make it the only one that this process sees. Enter it before CUDA starts."""
+    gpus = visible_gpus()
+    if not gpus:
+        yield
+        return
+    gpu, lock = _wait_for_place(gpus, jobs_per_gpu)
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,49 +1,76 @@
-"""What the Snakefile needs to call the jobs: their command, and the file that holds each one's task."""
+"""Between Snakemake and the jobs: their command, the file that holds each one's task, and what became of them."""
 
 import hashlib
 import json
+import logging
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from unispace.base.schema import digest
 from unispace.experiment.config import Config, Scoring
-from unispace.io.files import write_text
-from unispace.jobs import MODULES, NO_ROOM_STATUS
-from unispace.jobs.code_digests import CodeDigests
+from unispace.io.files import checksum, files_at, write_text
+from unispace.jobs import NO_ROOM_STATUS, STAGES
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _OWN_FOLDER = Path(".snakemake", "unispace")
+_LINES_OF_A_CAUSE = 6
+
+# Snakemake does not see edits to an imported package, so each stage names the code whose edits run it again.
+# Trainers have a version number instead, so that a refactoring retrains nothing.
+_READING = ("base", "io", "runs", "datasets")
+_SCORING = (*_READING, "embedding", "metrics", "selection", "experiment", "jobs/scoring.py")
+_CODE = {
+    "data": (*_READING, "jobs/data.py"),
+    "training": (),
+    "scoring": _SCORING,
+    "presenting": (*_SCORING, "report", "study", "jobs/presenting.py"),
+}
 
 
-class TaskFiles:
-    """Writes the jobs' tasks. A command line could not hold that of a large sweep."""
+def code_files(stage: str) -> list[Path]:
+    files = (file for part in _CODE[stage] for file in files_at(_PACKAGE / part))
+    return [file for file in files if "__pycache__" not in file.parts]
 
-    def __init__(self) -> None:
-        self._code = CodeDigests(_PACKAGE.parent)
 
-    def write(self, job: str, task: object) -> str:
-        """Give the file. Its name is a digest of the task and of the job's code, so a change in either is a rerun."""
-        text = json.dumps(to_jsonable_python(task))
-        file = _OWN_FOLDER / "tasks" / f"{job}-{digest(text, self._code.of(MODULES[job]))}.json"
-        if not file.exists():
-            write_text(file, text)
-        return str(file)
+@cache
+def code_digest(stage: str) -> str:
+    return digest([checksum(file) for file in code_files(stage)])
 
 
 def plug_in_digests(scoring: Scoring) -> list[str]:
-    """Of each `module:function` that a scoring names, with what it imports from its own folder or package."""
+    """Of each `module:function` that a scoring names, and of the code beside it unless it is installed."""
     digests = []
     for name in (*(scoring.approaches or ()), *scoring.indices):
         module, is_plug_in, _ = name.rpartition(":")
         file = getattr(sys.modules.get(module), "__file__", None) if is_plug_in else None  # the config imported it
         if file:
-            depth = module.count(".") + (Path(file).stem == "__init__")
-            digests.append(CodeDigests(Path(file).parents[depth]).of(module))
+            root = Path(file).parents[module.count(".") + (Path(file).stem == "__init__")]
+            files = {Path(file), *root.glob(f"{module.partition('.')[0]}/**/*.py")}
+            if root.name not in ("site-packages", "dist-packages"):
+                files.update(root.glob("*.py"), *(start.parent.rglob("*.py") for start in root.glob("*/__init__.py")))
+            digests.append(digest([checksum(file) for file in sorted(files)]))
     return digests
+
+
+def write_task(job: str, task: object) -> str:
+    """Give the file, as a command line could not hold a large sweep. A new task or new code gives a new name."""
+    text = json.dumps(to_jsonable_python(task))
+    file = _OWN_FOLDER / "tasks" / f"{job}-{digest(text, code_digest(STAGES[job]))}.json"
+    if not file.exists():
+        write_text(file, text)
+    return str(file)
+
+
+def ranking_cache(experiment: str, place: str) -> str:
+    """Where the ranking of a sweep or a pool waits between its scoring and its showing."""
+    return f"{_OWN_FOLDER}/rankings/{code_digest('scoring')}/{experiment}/{place}.pickle"
 
 
 def _interpreter(in_conda: bool) -> str:
@@ -61,8 +88,8 @@ def _interpreter(in_conda: bool) -> str:
     return f'PYTHONPATH={shlex.quote(str(folder))} "$CONDA_PREFIX/bin/python"'
 
 
-def shell_prefix(in_conda: bool, config: Config) -> str:
-    """Defines the shell function `unispace_job`. Snakemake formats the prefix, so braces are doubled.
+def shell_prefix(in_conda: bool, config: Config, quiet: bool) -> str:
+    """Defines the shell functions `unispace_job` and `tell LABEL FILE`. Snakemake formats it, so braces are doubled.
 
     A full disk takes the job's log too, so that failure is also told on Snakemake's own error stream.
     """
@@ -71,4 +98,36 @@ def shell_prefix(in_conda: bool, config: Config) -> str:
     call = f'{_interpreter(in_conda)} -m unispace.jobs "$@" {options}'
     no_room = f'test $status != {NO_ROOM_STATUS} || echo "Error: no space is left for the output of $1." >&3'
     function = f"unispace_job() {{ local status=0; {call} || status=$?; {no_room}; return $status; }}"
-    return f"set -euo pipefail; exec 3>&2; {function}; ".replace("{", "{{").replace("}", "}}")
+    tell = "tell() { :; }" if quiet else 'tell() { sed "s/^/$1: /" "$2" >&2; }'
+    return f"set -euo pipefail; exec 3>&2; {function}; {tell}; ".replace("{", "{{").replace("}", "}}")
+
+
+class Watcher(logging.Handler):
+    """Follows the events of Snakemake's logger, and keeps a few lines on the cause of each failed job."""
+
+    def __init__(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+        super().__init__()
+        self._on_progress = on_progress
+        self._failed: dict[str, str] = {}
+        """The rule, by the log's path."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        event = vars(record)
+        if event.get("event") == LogEvent.PROGRESS:
+            self._on_progress(event["done"], event["total"])
+        elif event.get("event") in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR):
+            for job in event.get("job_error_info", [event]):
+                self._failed |= {str(Path(log).absolute()): job["rule_name"] for log in job["log"][:1]}
+
+    def failures(self) -> list[str]:
+        """Jobs that fail alike are told once."""
+        by_cause = {(rule, _cause(Path(log))): log for log, rule in self._failed.items()}
+        return [f"The job {rule} failed: {cause}\nIts log is {log}" for (rule, cause), log in by_cause.items()]
+
+
+def _cause(log: Path) -> str:
+    text = log.read_text("utf-8", "replace") if log.is_file() else ""
+    _, is_told, cause = f"\n{text}".rpartition("\nError: ")
+    if not is_told:
+        return "it ended without a message. It may have been stopped, or have run out of memory, time or disk space."
+    return "\n".join(cause.strip().splitlines()[:_LINES_OF_A_CAUSE])

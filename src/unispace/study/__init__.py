@@ -1,1 +1,1 @@
-"""What belongs to one paper: its tables, figures and published values."""
+"""What an experiment shows: its page, and the tables and figures of the two papers."""

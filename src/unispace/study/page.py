@@ -1,68 +1,54 @@
-"""The page that shows a whole experiment: the answers first, and then the papers' tables and figures."""
+"""The page that shows a whole experiment: the paper's claims or the answer first, and the rest folded away."""
 
 import base64
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from unispace.experiment.held_out import HELD_OUT_FILE
-from unispace.experiment.held_out_report import HELD_OUT_TABLE, held_out_notes
-from unispace.experiment.manifest import ExperimentManifest, SweepName
-from unispace.experiment.results import (
-    RANKING_FOLDER,
-    of_chooser,
-    of_sweep,
-    read_descriptions,
-    read_notes,
-    read_results,
-)
-from unispace.experiment.scorers import scorer_title
-from unispace.experiment.table_parts import Table
-from unispace.experiment.tables import CHOICES_TABLE, METHODS_TABLE, SETTINGS_TABLE, method_summary
-from unispace.report.answer import Answer
-from unispace.report.pages import render
-from unispace.study.pvc import tables as supplement
-from unispace.study.study_tables import (
-    STUDY_FIGURES,
-    curves_figure_name,
-    methods_figure_name,
-    settings_figure_name,
-    study_tables,
-)
-from unispace.study.typesetting import MARKUP_SYMBOLS
-from unispace.study.unified.comparison import comparison_tables
-from unispace.study.unified.layout_table import layout_names
-from unispace.study.unified.paper_outputs import (
-    DATA_TABLE,
-    FigurePlan,
-    correlation_tables,
-    optimal_k_figures,
-    space_figures,
-)
-from unispace.study.unified.summary_tables import summary_names
+import pandas as pd
+from jinja2 import ChoiceLoader, PackageLoader
 
+from unispace.experiment.chosen import HELD_OUT_FILE, held_out_notes, read_outcome
+from unispace.experiment.config import scorer_title
+from unispace.experiment.outline import COLLECTED, RANKING_FOLDER, Outline, SweepName
+from unispace.experiment.results import of_chooser, of_sweep, read_descriptions, read_results
+from unispace.io.output_folder import OutputFolder
+from unispace.report.page import environment
+from unispace.study.choice_tables import experiment_tables, method_summary
+from unispace.study.comparison import CLEAR_DIFFERENCE, SMALL_RANGE, comparison_tables, paper_claims
+from unispace.study.contents import own_figure, paper_figures, table_topics
+from unispace.study.paper_tables import paper_tables
+from unispace.study.typesetting import MARKUP_SYMBOLS, Table
+
+_MAIN_TABLES = ("table_1", "table_2")
 _TOPIC_TITLES = {
-    "overview": "Overview",
-    "paper": "Against the paper",
+    "choices": "The run chosen in each sweep",
+    "matchings": "Matchings of the two views",
     "supplement": "PVC's supplement",
-    "approaches": "Rank consistency",
-    "rivals": "Beyond the paper",
-    "optimal-k": "Number of clusters",
-    "spaces": "Unified spaces",
+    "overview": "Summaries over all sweeps",
+    "paper": "Our figures beside the paper's",
+    "approaches": "Rank consistency with the true labels",
+    "rivals": "Approaches that are not in the paper",
+    "optimal-k": "The number of clusters that each approach picks",
+    "spaces": "The unified spaces",
     "perplexity": "Sensitivity to the perplexity",
     "dimension": "Sensitivity to the dimension",
+    "data": "Data, config and files",
 }
 
 
 class Picture(NamedTuple):
+    name: str
+    """Its path within the experiment's folder, without a suffix."""
     caption: str
     png: str
     """In base 64."""
+    width: int
+    """In pixels."""
 
 
 class Topic(NamedTuple):
-    """A section of the papers' tables and figures."""
+    """A part of the page that is folded away."""
 
     anchor: str
     title: str
@@ -70,115 +56,131 @@ class Topic(NamedTuple):
     pictures: list[Picture]
 
 
-def read_answer(folder: Path) -> Answer | None:
-    """The plain answer for the sweep or pool in `folder`. None if nothing could be ranked."""
-    summary = folder / RANKING_FOLDER / "summary.json"
-    return Answer(**json.loads(summary.read_bytes())["answer"]) if summary.is_file() else None
+def study_tables(outline: Outline, folder: Path) -> list[Table]:
+    """All that `table_topics` names, from the files in the experiment's folder."""
+    tables = [*experiment_tables(outline, folder), *paper_tables(outline, folder), *comparison_tables(outline, folder)]
+    if outline.has_supplement:
+        from unispace.study.supplement import supplement_tables  # loads scikit-learn
+
+        tables += supplement_tables(outline, folder)
+    return tables
 
 
-class _Page:
-    """Gathers what the template shows from an experiment's folder."""
-
-    def __init__(self, manifest: ExperimentManifest, folder: Path, link_prefix: str) -> None:
-        self._manifest = manifest
-        self._folder = folder
-        self._link_prefix = link_prefix
-        self._runs = read_results(folder / "runs.csv")
-        self._ranked = of_chooser(read_results(folder / "rankings.csv"), manifest).dropna(subset=["rank"])
-        self.tables = {table.name: table for table in study_tables(manifest, folder)}
-
-    def _pictures(self, name: str, caption: str) -> list[Picture]:
-        """The figure of that name, or none if the experiment had nothing to draw."""
-        file = self._folder / f"{name}.png"
-        return [Picture(caption, base64.b64encode(file.read_bytes()).decode())] if file.is_file() else []
-
-    def _outcome(self, place: str) -> dict[str, Any]:
-        """What sweeps and pools both have. `place` is the folder of one, from the experiment's."""
-        return {
-            "anchor": place,
-            "answer": read_answer(self._folder / place),
-            "notes": read_notes(self._folder / place)["notes"],
-            "link": quote(f"{self._link_prefix}{place}/{RANKING_FOLDER}/"),
-        }
-
-    def pool(self, dataset: str) -> dict[str, Any]:
-        pooled = read_results(self._folder / "pooled.csv")
-        methods = method_summary(pooled[pooled["dataset"] == dataset])["method"]
-        title = self._manifest.dataset_titles[dataset]
-        table = self.tables[METHODS_TABLE]
-        blocks = [block for block in table.blocks if block.title == title]
-        caption = "Each mark is a run, scored among the runs of all methods."
-        return self._outcome(f"pooled/{dataset}") | {
-            "title": title,
-            "methods": [self._manifest.method_titles[method] for method in methods],
-            "table": table._replace(name=f"{table.name}_{dataset}", blocks=[b._replace(title="") for b in blocks]),
-            "pictures": self._pictures(f"{STUDY_FIGURES}/{methods_figure_name(dataset)}", caption),
-        }
-
-    def sweep(self, sweep: SweepName) -> dict[str, Any]:
-        runs = of_sweep(self._runs, sweep)
-        settings_caption = "Settings are ranked by their mean score. The run to keep is the best of the first."
-        return self._outcome(f"sweeps/{sweep.folder}") | {
-            "title": self._manifest.title(sweep),
-            "labelled": sweep.dataset in self._manifest.labelled,
-            "ranked": of_sweep(self._ranked, sweep).to_dict("records"),
-            "left_out": runs[runs["status"] != "ok"].to_dict("records"),
-            "settings": self._pictures(f"{STUDY_FIGURES}/{settings_figure_name(sweep)}", settings_caption),
-            "curves": self._pictures(f"{STUDY_FIGURES}/{curves_figure_name(sweep)}", "Training curves."),
-        }
-
-    def _paper_pictures(self, plans: list[FigurePlan]) -> list[Picture]:
-        return [picture for plan in plans for picture in self._pictures(f"figures/{plan.name}", plan.caption)]
-
-    def topics(self) -> list[Topic]:
-        manifest = self._manifest
-        tables = {
-            "overview": [self.tables[name] for name in summary_names(manifest) + layout_names(manifest)],
-            "paper": comparison_tables(manifest, read_results(self._folder / "correlations.csv")),
-        }
-        pictures = {
-            "optimal-k": self._paper_pictures(optimal_k_figures(manifest)),
-            "spaces": self._paper_pictures(space_figures(manifest)),
-        }
-        if manifest.has_supplement:
-            tables["supplement"] = [self.tables[name] for name in supplement.TABLE_NAMES]
-            pictures["supplement"] = self._pictures(f"figures/{supplement.FIGURE_NAME}", supplement.FIGURE_CAPTION)
-        for plan in correlation_tables(manifest):
-            tables.setdefault(plan.topic, []).append(self.tables[plan.name])
-        topics = [Topic(key, title, tables.get(key, []), pictures.get(key, [])) for key, title in _TOPIC_TITLES.items()]
-        return [topic for topic in topics if topic.tables or topic.pictures]
-
-
-def _warnings(manifest: ExperimentManifest, folder: Path) -> list[str]:
-    files = (folder / "datasets" / f"{name}.warnings.txt" for name in manifest.dataset_titles)
-    warnings = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
-    if manifest.held_out:
-        warnings += held_out_notes(manifest, read_results(folder / HELD_OUT_FILE))
-    return warnings
-
-
-def study_page(manifest: ExperimentManifest, folder: Path, link_prefix: str = "") -> str:
+def study_page(outline: Outline, folder: Path, link_prefix: str = "") -> str:
     """The HTML for the experiment in `folder`. `link_prefix` leads there from where the page is saved."""
-    page = _Page(manifest, folder, link_prefix)
-    descriptions = [
-        described | {"title": manifest.dataset_titles[described["dataset"]]}
-        for described in read_descriptions(manifest, folder)
+    results = {name: read_results(folder / f"{name}.csv") for name in ("runs", "rankings", "choices", "correlations")}
+    tables = {table.name: table for table in study_tables(outline, folder)}
+    claims = paper_claims(outline, results["correlations"], results["choices"])
+    main_tables = [tables.pop(name) for name in _MAIN_TABLES if claims and name in tables]
+    datasets = [
+        each | {"title": outline.dataset_titles[each["dataset"]]} for each in read_descriptions(outline, folder)
     ]
-    return render(
-        "study.html",
-        experiment=manifest.experiment,
-        scorer=scorer_title(*manifest.chooser),
-        warnings=_warnings(manifest, folder),
-        pools=[page.pool(dataset) for dataset in manifest.pooled],
-        sweeps=[page.sweep(sweep) for sweep in manifest.sweeps],
-        choices_table=page.tables[CHOICES_TABLE],
-        settings_table=page.tables.get(SETTINGS_TABLE),
-        topics=page.topics(),
-        unlabelled=[title for name, title in manifest.dataset_titles.items() if name not in manifest.labelled],
-        datasets=descriptions,
-        two_views=[described for described in descriptions if "known_pairs" in described],
-        held_out_table=page.tables.get(HELD_OUT_TABLE),
-        data_table=page.tables[DATA_TABLE],
+    two_views = [dataset for dataset in datasets if "known_pairs" in dataset]
+    topics = [_topic(anchor, outline, folder, tables) for anchor in _TOPIC_TITLES]
+
+    shared = environment()
+    assert shared.loader is not None
+    template = shared.overlay(loader=ChoiceLoader([PackageLoader(__package__), shared.loader])).get_template(
+        "study.html"
+    )
+    return template.render(
+        experiment=outline.experiment,
+        scorer=scorer_title(*outline.chooser),
+        warnings=_warnings(outline, folder),
+        claims=claims,
+        thresholds=(CLEAR_DIFFERENCE, SMALL_RANGE),
+        main_tables=main_tables,
+        pools=[_pool(dataset, outline, folder, tables["table_methods"]) for dataset in outline.pooled],
+        sweeps=[_sweep(sweep, outline, folder, results["runs"], results["rankings"]) for sweep in outline.sweeps],
+        topics=[each for each in topics if each.tables or each.pictures or (each.anchor == "matchings" and two_views)],
+        unlabelled=[title for name, title in outline.dataset_titles.items() if name not in outline.labelled],
+        datasets=datasets,
+        two_views=two_views,
+        collected=COLLECTED,
         symbols=MARKUP_SYMBOLS,
         config=(folder / "config.yaml").read_text(encoding="utf-8"),
+        link=lambda path: quote(link_prefix + path),
     )
+
+
+def _pictures(folder: Path, name: str, caption: str) -> list[Picture]:
+    """The figure of that name, or none if the experiment had nothing to draw."""
+    file = folder / f"{name}.png"
+    if not file.is_file():
+        return []
+    content = file.read_bytes()
+    return [Picture(name, caption, base64.b64encode(content).decode(), width=int.from_bytes(content[16:20]))]
+
+
+def _topic(anchor: str, outline: Outline, folder: Path, tables: dict[str, Table]) -> Topic:
+    own = [tables[name] for name, topic in table_topics(outline).items() if topic == anchor and name in tables]
+    plans = [plan for plan in paper_figures(outline) if plan.topic == anchor]
+    pictures = [picture for plan in plans for picture in _pictures(folder, f"figures/{plan.name}", plan.caption)]
+    return Topic(anchor, _TOPIC_TITLES[anchor], own, pictures)
+
+
+def _ranking(place: str, folder: Path) -> dict[str, Any]:
+    """What sweeps and pools both have. A file that the user has changed is not the one to link."""
+    own_folder = OutputFolder(folder / place / RANKING_FOLDER)
+    page, samples = (f"{place}/{RANKING_FOLDER}/{own_folder.name_for(name)}" for name in ("report.html", "samples.csv"))
+    return read_outcome(folder / place)._asdict() | {"anchor": place, "page": page, "samples": samples}
+
+
+def _pool(dataset: str, outline: Outline, folder: Path, table: Table) -> dict[str, Any]:
+    pooled = read_results(folder / "pooled.csv")
+    methods = method_summary(pooled[pooled["dataset"] == dataset])
+    methods["title"] = [outline.method_titles[method] for method in methods["method"]]
+    title = outline.dataset_titles[dataset]
+    # Elsewhere on the page a win share is one run's.
+    own_table = table._replace(
+        blocks=[block._replace(title="") for block in table.blocks if block.title == title],
+        groups=["Method wins" if group == "Win share" else group for group in table.groups],
+        note=table.note.replace("Win share", "Method wins"),
+    )
+    caption = "Each mark is a run, scored among the runs of all methods."
+    return _ranking(f"pooled/{dataset}", folder) | {
+        "title": title,
+        "winner": next(iter(methods["title"]), None),
+        "disagreement": _disagreement(methods),
+        "table": own_table,
+        "pictures": _pictures(folder, own_figure("methods", dataset), caption),
+    }
+
+
+def _disagreement(methods: pd.DataFrame) -> str:
+    """A sentence, if by the true labels another method has a better run than the chosen one, which is first."""
+    others = methods.iloc[1:].dropna(subset="best_nmi")
+    if others.empty:
+        return ""
+    chosen, rival = methods.iloc[0], others.loc[others["best_nmi"].idxmax()]
+    if round(rival["best_nmi"], 3) <= round(chosen["nmi"], 3):
+        return ""
+    return (
+        f"The true labels disagree: a run of {rival['title']} has an NMI of {rival['best_nmi']:.3f}, "
+        f"and the chosen run of {chosen['title']} has {chosen['nmi']:.3f}."
+    )
+
+
+def _sweep(
+    sweep: SweepName, outline: Outline, folder: Path, runs: pd.DataFrame, rankings: pd.DataFrame
+) -> dict[str, Any]:
+    runs = of_sweep(runs, sweep)
+    ranked = of_sweep(of_chooser(rankings, outline), sweep).dropna(subset=["rank"])
+    caption = "Settings are ranked by their mean score. The run to keep is the best of the first."
+    settings = _pictures(folder, own_figure("settings", sweep.folder), caption)
+    return _ranking(sweep.place, folder) | {
+        "title": outline.title(sweep),
+        "labelled": sweep.dataset in outline.labelled,
+        "ranked": ranked.to_dict("records"),
+        "left_out": runs[runs["status"] != "ok"].to_dict("records"),
+        "settings": settings if sweep in outline.repeated else [],
+        "curves": _pictures(folder, own_figure("curves", sweep.folder), "Training curves."),
+    }
+
+
+def _warnings(outline: Outline, folder: Path) -> list[str]:
+    files = (folder / "datasets" / f"{name}.warnings.txt" for name in outline.dataset_titles)
+    warnings = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    if outline.held_out:
+        warnings += held_out_notes(outline, read_results(folder / HELD_OUT_FILE))
+    return warnings

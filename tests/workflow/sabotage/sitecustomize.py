@@ -25,7 +25,7 @@ def kill_at_call(owner, name, number):
 
 
 def in_training():
-    from unispace.training.jule.train import _Learner
+    from unispace.training.images.jule import _Learner
 
     if list(Path("results/store/runs").glob("*/*/[!.]*.npz")):  # one run gets to finish
         kill_at_call(_Learner, "fit_epoch", 5)
@@ -50,8 +50,7 @@ def full_disk():
     from unispace.io import files
 
     folder = Path(sys.orig_argv[sys.orig_argv.index("--out") + 1])
-    folder = folder.parent if folder.suffix else folder / "ranking"  # which scoring writes first
-    folder.mkdir(exist_ok=True)
+    folder = folder.parent if folder.suffix else folder
     files.uuid = SimpleNamespace(uuid4=lambda: SimpleNamespace(hex="full"))
     for suffix in (".npz", ".csv", ".json"):
         (folder / f".partial-full{suffix}").unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-from unispace.training.multiview import MatchingSettings, Model  # noqa: F401

@@ -1,1 +1,0 @@
-from unispace.training.images.jule import _Learner  # noqa: F401

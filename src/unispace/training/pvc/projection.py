@@ -1,1 +1,0 @@
-from unispace.training.multiview.alignment import Schedule, relax  # noqa: F401

@@ -1,1 +1,0 @@
-from unispace.training.multiview import PvcSettings  # noqa: F401

@@ -1,1 +1,0 @@
-from unispace.training.contract import Recipe  # noqa: F401
