@@ -1,16 +1,40 @@
 import shutil
+from functools import cache
 
 import pytest
 
+# Firefox looks up no host, and fetches nothing in the background.
+_OFFLINE = {
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
+
 
 @pytest.fixture(scope="session")
-def browser():
+def browsers():
+    """Gives the system's own "chromium" or "firefox", each started once."""
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert path, "these tests need Chromium on the PATH"
+    @cache
+    def start(name):
+        commands = (
+            ["firefox-esr", "firefox"] if name == "firefox" else ["chromium", "chromium-browser", "google-chrome"]
+        )
+        path = next(filter(None, map(shutil.which, commands)), None)
+        assert path, f"these tests need {name} on the PATH"
+        if name == "firefox":
+            return playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=_OFFLINE)
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+        return playwright.chromium.launch(executable_path=path, args=flags)
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield start
+
+
+@pytest.fixture
+def browser(browsers):
+    return browsers("chromium")
 
 
 @pytest.fixture
@@ -24,6 +48,8 @@ def open_page(browser):
             problems.append(request.url)
 
     def visit(path, width=1280, **options):
+        if browser.browser_type.name == "firefox":  # it cannot be told to emulate these
+            options = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null") | options
         contexts.append(browser.new_context(offline=True, viewport={"width": width, "height": 844}, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))

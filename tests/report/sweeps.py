@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from tests.examples import quiet_rank
+from unispace.report.contents import read_contents
 
 N = 120
 IDS = pd.Index([f"cell{row * 7 % N}" for row in range(N)])
 TRUTH = np.arange(N) % 4
 TYPES = np.array(["T", "B", "NK", "=mono"])[TRUTH]
 DONORS = pd.Series(np.where(np.arange(N) < 50, "_a", "$b^$"), index=IDS, name="donor")
+WORDS = ["refund card", "zürich flight", "पासवर्ड login", "退款 delivery"]
+TEXTS = pd.Series([f'the {WORDS[kind]}, "please" help\nwith {row}' for row, kind in enumerate(TRUTH)], index=IDS)
 
 
 def embedding(seed):
@@ -48,3 +51,7 @@ def cells():
     return quiet_rank(
         cell_runs(), truth=truth, covariates=pd.DataFrame({"donor": DONORS, "depth": depth}), compare=True
     )
+
+
+def showing(given, **values):
+    return having(cells(), contents=read_contents(given, cells().sweep), **values)

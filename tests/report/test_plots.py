@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import combinations, pairwise
@@ -5,13 +6,17 @@ from itertools import combinations, pairwise
 import matplotlib
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from matplotlib.colors import to_hex, to_rgba_array
 
+from tests.examples import make_sweep, quiet_rank
 from tests.report.sweeps import DONORS, TRUTH, N, cells
 from unispace import InputError
-from unispace.report.comparison import Setting, varied_settings
-from unispace.report.drawing import CLUSTER_COLOURS, GREY, cluster_tree, sample_rows
+from unispace.report.comparison import Setting, chosen_scorer, setting_that_matters, varied_settings
+from unispace.report.drawing import CLUSTER_COLOURS, GREY, cluster_tree, matching_colours, sample_rows
 from unispace.report.sample_tables import ranked_runs
+from unispace.report.wording import short_names
 from unispace.runs.run import Run
 
 DRAWN = sample_rows([TRUTH], N)
@@ -77,6 +82,51 @@ def test_settings_may_be_numbers_text_or_missing():
     assert [axes.get_xlabel() for axes in result.plot_scores().axes if axes.get_xscale() == "log"] == ["lr"]
 
 
+def with_settings(**columns):
+    """Twelve runs, best first, with these hyperparameters."""
+    result = quiet_rank(make_sweep(30, np.linspace(0, 0.8, 12))[0], approach="anmi", assess=False)
+    order = result.table["run"].tolist()
+    runs = [
+        replace(run, hyperparameters={name: values[order.index(run.name)] for name, values in columns.items()})
+        for run in result.sweep.runs
+    ]
+    return replace(result, sweep=replace(result.sweep, runs=runs))
+
+
+@pytest.mark.parametrize(
+    ("columns", "told"),
+    [
+        ({"seed": [0, 1, 2] * 4, "lr": np.repeat([0.1, 1, 10], 4).tolist()}, r"is lr: .* 87% .* with 0.1 do best"),
+        ({"seed": [0, 1, 2] * 4, "model": ["b"] * 6 + ["a"] * 6}, r"is model: .* with b do best"),
+        ({"eps": list(range(12, 0, -1))}, r"is eps: .* with 10 to 12 do best"),
+        ({"seed": [0, 1, 2] * 4}, "No single setting"),
+    ],
+)
+def test_the_setting_that_matters_most_is_named_only_if_one_does(columns, told):
+    result = with_settings(**columns)
+    assert re.search(told, setting_that_matters(result, chosen_scorer(result)))
+
+
+def test_an_axis_from_2_to_63_has_several_ticks():
+    axes = with_settings(size=[2, 3, 5, 63] * 3).plot_scores().axes[-1]
+    assert [tick for tick in axes.get_xticks() if 2 <= tick <= 63] == [2, 5, 10, 20, 50]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["sentence_transformer_umap_{}_hdbscan_eom_final_version", "a" * 40 + "{}" + "b" * 40]
+)
+def test_long_names_keep_the_part_in_which_they_differ(pattern):
+    result = quiet_rank({pattern.format(name): run for name, run in make_sweep(30)[0].items()}, approach="anmi")
+    labels = [label.get_text() for label in result.plot_scores().axes[0].get_yticklabels()]
+    assert [re.findall(r"r\d", label) for label in labels] == [re.findall(r"r\d", run) for run in result.table["run"]]
+    assert max(map(len, labels)) <= 41
+
+
+@given(st.lists(st.text("ab_", max_size=30), unique=True, max_size=8))
+def test_short_names_stay_distinct(names):
+    assert len(set(short_names(names, 8))) == len(names)
+
+
 def test_the_tree_grows_from_few_clusters_to_many_without_crossing():
     levels = cluster_tree(ranked_runs(cells())).levels
     assert [(level.run, level.is_best) for level in levels] == [(f"k{k}", k == 4) for k in range(2, 7)]
@@ -123,3 +173,14 @@ def test_colours_stay_apart_for_the_colour_blind(vision):
         > 8
         > least_distance(matplotlib.colormaps["tab10"].colors, vision)
     )
+
+
+def test_a_drawn_sample_keeps_a_tiny_cluster():
+    labels = (np.arange(50_000) < 3).astype(int)
+    rows = sample_rows([labels], 100)
+    assert (len(set(rows)), labels[rows].sum()) == (100, 3)
+
+
+def test_clusters_take_the_colour_of_their_match_and_noise_none():
+    model = np.array([0, 0, 0, 1, 1, 1, 1])
+    assert matching_colours(np.array([1, 1, 2, 0, 0, 0, -1]), model) == {1: 1, 2: 3, 0: 2, -1: 0}

@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.report.sweeps import IDS, TYPES, cells, having
+from tests.report.sweeps import IDS, TYPES, cell_runs, cells, having
 from unispace import InputError
 from unispace.io.output_folder import RECORD
-from unispace.report.ranking_files import require_safe_target, write_ranking
+from unispace.report.ranking_files import as_command, require_safe_target, write_ranking
 from unispace.report.terminal import print_ranking
 
 FIGURES = {f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")}
 TEXTS = {"ranking.csv", "scores.csv", "embedding.csv", "samples.csv", "clusters.csv"}
-TEXTS |= {"methods.txt", "report.html", "summary.json"}
+TEXTS |= {"methods.txt", "report.html", "summary.json", "partitions.csv"}
 
 
 def contents(folder):
@@ -29,6 +29,9 @@ def test_the_files_hold_what_the_result_holds(tmp_path):
     assert samples["cluster"].to_dict() == dict(zip(IDS, np.char.replace(TYPES, "=", "'="), strict=True))
     np.testing.assert_allclose(samples["confidence"], result.confidence)
     assert list(pd.read_csv(tmp_path / "clusters.csv")) == ["cluster", "size", "stability", "confused_with"]
+    partitions = pd.read_csv(tmp_path / "partitions.csv", index_col="id")
+    assert list(partitions) == result.table["run"].tolist()
+    assert partitions["k6"].to_dict() == cell_runs()["k6"][1].to_dict()
     assert (tmp_path / "methods.txt").read_text("utf-8") == result.methods_text + "\n"
     summary = json.loads((tmp_path / "summary.json").read_bytes())
     assert (summary["n_clusters"], tuple(summary["n_clusters_range"])) == (result.n_clusters, result.n_clusters_range)
@@ -36,6 +39,14 @@ def test_the_files_hold_what_the_result_holds(tmp_path):
 
     write_ranking(tmp_path, replace(result, unified_points=None), figures=False)
     assert set(contents(tmp_path)) == TEXTS - {"embedding.csv"}
+
+
+def test_a_second_process_draws_the_same_figures_and_the_parent_does_once_it_has_ended(tmp_path):
+    write_ranking(tmp_path / "alone", cells())
+    with as_command([], draws_aside=True):
+        write_ranking(tmp_path / "aside", cells())
+        write_ranking(tmp_path / "after", cells())
+    assert contents(tmp_path / "alone") == contents(tmp_path / "aside") == contents(tmp_path / "after")
 
 
 @pytest.mark.parametrize("has_record", [True, False])

@@ -151,7 +151,10 @@ def ranking_columns(ranked: Ranking) -> list[Column]:
     return columns
 
 
+_CLUSTERS_FOUND = "clusters found"
 _LOGARITHMIC_FROM = 30
+_FEWEST_TO_JUDGE = 6
+_MATTERS_FROM = 0.25
 
 
 class Setting(NamedTuple):
@@ -167,7 +170,7 @@ def varied_settings(ranked: Ranking) -> list[Setting]:
     """The number of clusters found, the hyperparameters and the group. One that only repeats the first is left out."""
     runs = ranked_runs(ranked)
     found = [run.n_clusters for run in runs]
-    columns: list[tuple[str, list[Any]]] = [("clusters found", found)]
+    columns: list[tuple[str, list[Any]]] = [(_CLUSTERS_FOUND, found)]
     for key in dict.fromkeys(key for run in runs for key in run.hyperparameters):
         values = [run.hyperparameters.get(key) for run in runs]
         if values != found and key != "run":  # names such as run07 only count the runs
@@ -186,6 +189,44 @@ def _setting(name: str, values: list[Any]) -> Setting:
     categories = sorted(dict.fromkeys(map(str, given)), key=reading_order)
     positions: list[float | None] = [None if value is None else categories.index(str(value)) for value in values]
     return Setting(name, positions, categories, is_logarithmic=False)
+
+
+def setting_that_matters(ranked: Ranking, scorer: ScorerRanking) -> str:
+    """A sentence on the setting whose values account for most of the differences between the runs' ranks."""
+    merit = scorer.merit.loc[ranked_rows(ranked)["run"]].rank().to_numpy()
+    settings = varied_settings(ranked)
+    asked = [run.requested_clusters for run in ranked_runs(ranked)]
+    if len(settings) > 1 and settings[0].name == _CLUSTERS_FOUND and settings[0].values != asked:
+        settings = settings[1:]  # it is then an outcome of the other settings
+    fits = [(*_explained(setting, merit), setting) for setting in settings]
+    if not fits or len(merit) < _FEWEST_TO_JUDGE:
+        return ""
+    share, best_values, setting = max(fits, key=lambda fit: fit[0])
+    if share < _MATTERS_FROM:
+        return "No single setting accounts for much of the order of the runs."
+    name = "the number of clusters" if setting.name == _CLUSTERS_FOUND else setting.name
+    ends = [setting.categories[int(value)] if setting.categories else f"{value:g}" for value in best_values]
+    return (
+        f"The setting that matters most is {name}: it accounts for {percent(share)} of the variation in rank, "
+        f"and runs with {' to '.join(dict.fromkeys(ends))} do best on average."
+    )
+
+
+def _explained(setting: Setting, merit: Array) -> tuple[float, tuple[float, float]]:
+    """The adjusted share of variance between the setting's values, and the best value's or range's two ends.
+
+    Numbers that hardly repeat are grouped into ranges.
+    """
+    runs = pd.DataFrame({"value": np.array(setting.values, float), "merit": merit}).dropna()
+    levels = runs["value"]
+    if not setting.categories and levels.nunique() > len(runs) / 2:
+        levels = np.ceil(levels.rank(method="dense", pct=True) * min(len(runs) // 2, 5))
+    groups = runs.groupby(levels)
+    within = ((runs["merit"] - groups["merit"].transform("mean")) ** 2).sum()
+    freedom = len(runs) - groups.ngroups
+    share = 1 - within / freedom / runs["merit"].var() if freedom and runs["merit"].var() else 0.0
+    best = groups["value"].get_group(groups["merit"].mean().idxmax())
+    return float(share), (best.min(), best.max())
 
 
 def _is_number(value: object) -> bool:

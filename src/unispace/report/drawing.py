@@ -9,9 +9,9 @@ import pandas as pd
 
 from unispace.base.arrays import NOISE, Array, in_memory, turns_to_be_sampled
 from unispace.base.errors import InputError, first_few
-from unispace.report.comparison import overlaps
-from unispace.report.sample_tables import best_run, cluster_name, consensus_run, sample_ids
-from unispace.report.wording import reading_order
+from unispace.report.comparison import Setting, chosen_scorer, overlaps, varied_settings
+from unispace.report.sample_tables import best_run, cluster_name, consensus_run, ranked_rows, sample_ids
+from unispace.report.wording import reading_order, short_names
 from unispace.runs.run import Run
 from unispace.selection.result import Ranking
 
@@ -70,13 +70,15 @@ def plane_caveat(dimension: int) -> str:
     return f"The first two principal components of {dimension} dimensions." if dimension > 2 else ""
 
 
-def sample_rows(partitions: Sequence[Array], limit: int) -> Array:
-    """At most `limit` rows in a random order, with a few from every cluster where the limit allows."""
+def sample_rows(partitions: Sequence[Array], limit: int, wanted: Array | None = None) -> Array:
+    """At most `limit` rows in a random order: the `wanted` ones, and a few from every cluster, as the limit allows."""
     order = np.random.default_rng(0).permutation(len(partitions[0]))
     if len(order) <= limit:
         return order
-    needed_first = np.argsort(turns_to_be_sampled(partitions, order, _SHOWN_PER_CLUSTER), kind="stable")
-    return order[np.sort(needed_first[:limit])]
+    turns = turns_to_be_sampled(partitions, order, _SHOWN_PER_CLUSTER)
+    if wanted is not None:
+        turns[np.argsort(order)[wanted]] = np.arange(-len(wanted), 0)
+    return order[np.sort(np.argsort(turns, kind="stable")[:limit])]
 
 
 def matching_colours(labels: Array, model: Array) -> dict[int, int]:
@@ -161,10 +163,16 @@ def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
     return _categories(title, codes, [str(value) for value in kept], best, rest, is_partition=False)
 
 
+def user_columns(ranked: Ranking) -> pd.DataFrame:
+    """The true labels, the batch under its own name, and the covariates."""
+    columns, name = ranked.sweep.covariates, getattr(ranked.sweep, "batch_name", "batch")
+    return columns if ranked.sweep.batch is None or name in columns else columns.rename(columns={"batch": name})
+
+
 def other_colourings(ranked: Ranking) -> list[Colouring]:
     """The confidence, the consensus, and the user's columns."""
     best = best_run(ranked)
-    columns = [by_column(str(name), column, best) for name, column in ranked.sweep.covariates.items()]
+    columns = [by_column(str(name), column, best) for name, column in user_columns(ranked).items()]
     return [Quantity("confidence", ranked.confidence, 0, 1), by_run(consensus_run(ranked), best), *columns]
 
 
@@ -185,6 +193,8 @@ def find_colouring(ranked: Ranking, wanted: object) -> Colouring:
     for run in ranked.sweep.usable:
         if run.name == wanted:
             return by_run(run, best)
+    if wanted in ranked.sweep.covariates:
+        return by_column(wanted, ranked.sweep.covariates[wanted], best)
     others = other_colourings(ranked)
     for colouring in others:
         if colouring.title == wanted:
@@ -251,6 +261,8 @@ class Node(NamedTuple):
     """That of the best run's cluster with which it shares most samples."""
     place: float
     """Within its level, from 0 to 1."""
+    label: str
+    """The name, shortened."""
 
 
 class Link(NamedTuple):
@@ -308,6 +320,8 @@ def _choose_levels(runs: Sequence[Run]) -> tuple[list[Run], str]:
 
 
 def _share_embedding(run: Run, other: Run) -> bool:
+    if not run.embedding.size:
+        return False
     with in_memory(run.embedding), in_memory(other.embedding):
         first_rows_match = np.array_equal(run.embedding[:1], other.embedding[:1])  # spares reading the others
         return first_rows_match and np.array_equal(run.embedding, other.embedding)
@@ -361,10 +375,11 @@ def _nodes(run: Run, order: list[int], best: Run) -> list[Node]:
     cells = overlaps(run.labels, best.labels)
     matches = cells.drop_duplicates("first").set_index("first")["second"]
     sizes = cells.groupby("first")["size"].sum()
+    names = [cluster_name(run, cluster) for cluster in order]
     nodes = []
-    for position, cluster in enumerate(order):
+    for position, (cluster, name, label) in enumerate(zip(order, names, short_names(names, 12), strict=True)):
         colour = GREY if cluster == NOISE else palette[cluster_name(best, matches[cluster])]
-        nodes.append(Node(cluster_name(run, cluster), int(sizes[cluster]), colour, (position + 0.5) / len(order)))
+        nodes.append(Node(name, int(sizes[cluster]), colour, (position + 0.5) / len(order), label))
     return nodes
 
 
@@ -374,3 +389,18 @@ def _links(cells: pd.DataFrame, sources: list[int], targets: list[int]) -> list[
         Link(sources.index(cell["first"]), targets.index(cell["second"]), cell["size"], round(cell["of_second"], 3))
         for cell in drawn.to_dict("records")
     ]
+
+
+class ScoreChart(NamedTuple):
+    title: str
+    rows: pd.DataFrame
+    """run, score, score_low, score_high and kind, best first."""
+    settings: list[Setting]
+
+
+def score_chart(ranked: Ranking) -> ScoreChart:
+    rows = ranked_rows(ranked).reindex(columns=["run", "score", "score_low", "score_high"])
+    is_kind = [rows["run"] == ranked.best, rows["run"].isin(ranked.close_to_best)]
+    rows["kind"] = np.select(is_kind, ["best run", "may be as good"], "other runs")
+    scorer = chosen_scorer(ranked)
+    return ScoreChart(f"{scorer.title} ({scorer.direction})", rows, varied_settings(ranked))

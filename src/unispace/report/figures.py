@@ -16,11 +16,11 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from unispace.base.arrays import Array
-from unispace.report.comparison import Setting, chosen_scorer, varied_settings
+from unispace.report.comparison import Setting
 from unispace.report.drawing import (
     BLUE,
     GREY,
@@ -31,14 +31,15 @@ from unispace.report.drawing import (
     Colouring,
     Level,
     Quantity,
+    ScoreChart,
     label_places,
     plane_caveat,
     sample_rows,
+    score_chart,
     to_plane,
     to_unit_square,
 )
-from unispace.report.sample_tables import ranked_rows
-from unispace.report.wording import printable
+from unispace.report.wording import short_names
 from unispace.selection.result import Ranking
 
 INK = "#1c2530"
@@ -92,7 +93,7 @@ class PaperFigure(Figure):
 
 
 @_styled()
-def png_and_pdf(figure: Figure) -> dict[str, bytes]:
+def _png_and_pdf(figure: Figure) -> dict[str, bytes]:
     """The figure's bytes by file suffix. They hold no date, so the same figure gives the same bytes."""
     contents = {}
     with warnings.catch_warnings():
@@ -107,16 +108,11 @@ def png_and_pdf(figure: Figure) -> dict[str, bytes]:
     return contents
 
 
-def shortened(text: str, length: int) -> str:
-    """Cut in the middle, since names tend to differ at their ends."""
-    shown = printable(text)
-    if len(shown) <= length:
-        return shown
-    kept = length // 2
-    return f"{shown[:kept]}\N{HORIZONTAL ELLIPSIS}{shown[-kept:]}"
+def _shortened(text: str, length: int) -> str:
+    return short_names([text], length)[0]
 
 
-def legend_dot(colour: str, size: float = 5) -> Line2D:
+def _legend_dot(colour: str, size: float = 5) -> Line2D:
     return Line2D([], [], marker="o", linestyle="", color=colour, markersize=size)
 
 
@@ -141,7 +137,7 @@ def space_figure(points: Array, colourings: Sequence[Colouring], name: str, cave
     figure, panels = _space_panels(colourings, footnote)
     for axes, colouring in zip(panels, colourings, strict=True):
         axes.set(xticks=[], yticks=[], xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
-        axes.set_title(shortened(colouring.title, int(_side(axes) / 0.075)))
+        axes.set_title(_shortened(colouring.title, int(_side(axes) / 0.075)))
         axes.set_xlabel(f"{name} 1", labelpad=2, size=7)
         axes.set_ylabel(f"{name} 2", labelpad=2, size=7)
         if isinstance(colouring, Categories):
@@ -181,7 +177,7 @@ def _side(axes: Axes) -> float:
 
 
 def _keys(colouring: Categories) -> list[str]:
-    return [shortened(name, _LONGEST_KEY) for name in colouring.names[:_MOST_KEYS]]
+    return short_names(colouring.names[:_MOST_KEYS], _LONGEST_KEY)
 
 
 def _legend_columns(colouring: Categories, side: float) -> int:
@@ -208,7 +204,7 @@ def _draw_categories(axes: Axes, plane: Array, colouring: Categories) -> None:
         _name_clusters(axes, plane, colouring)
     keys = _keys(colouring)
     legend = axes.legend(
-        [legend_dot(colour, 4.5) for colour in colouring.colours[: len(keys)]],
+        [_legend_dot(colour, 4.5) for colour in colouring.colours[: len(keys)]],
         [""] * len(keys),
         title=f"the first {len(keys)} of {len(colouring.names):,}" if len(keys) < len(colouring.names) else None,
         loc="upper center",
@@ -228,9 +224,10 @@ def _draw_categories(axes: Axes, plane: Array, colouring: Categories) -> None:
 def _name_clusters(axes: Axes, plane: Array, colouring: Categories) -> None:
     """Names on the clusters spare the reader from telling colours apart. One that would cover another is left out."""
     letter = _LETTER / _side(axes)
+    names = short_names(colouring.names, 16)
     written: list[tuple[float, float, float]] = []
     for code, (x, y) in label_places(plane, colouring.codes).items():
-        name = shortened(colouring.names[code], 16)
+        name = names[code]
         reach = letter * (len(name) + 0.8) / 2
         x = min(max(x, reach - 0.05), 1.05 - reach)
         covers = any(abs(x - u) < reach + other and abs(y - v) < 2 * letter for u, v, other in written)
@@ -260,17 +257,17 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-@_styled()
 def scores_figure(ranked: Ranking) -> Figure:
     """One panel by the runs' names, and one against each setting that varies."""
-    rows = ranked_rows(ranked).reindex(columns=["run", "score", "score_low", "score_high"])
-    is_kind = [rows["run"] == ranked.best, rows["run"].isin(ranked.close_to_best)]
-    rows["kind"] = np.select(is_kind, ["best run", "may be as good"], "other runs")
-    scorer = chosen_scorer(ranked)
-    settings = varied_settings(ranked)
+    return _scores_figure(score_chart(ranked))
+
+
+@_styled()
+def _scores_figure(chart: ScoreChart) -> Figure:
+    title, rows, settings = chart
     figure, by_name, by_setting = _score_panels(len(rows), len(settings))
     _draw_by_name(by_name, rows)
-    by_name.set_xlabel(f"{scorer.title} ({scorer.direction})")
+    by_name.set_xlabel(title)
     for axes, setting in zip(by_setting, settings, strict=True):
         _draw_by_setting(axes, rows, setting)
     keys = {kind: Line2D([], [], linestyle="", **mark) for kind, mark in _MARKS.items() if kind in set(rows["kind"])}
@@ -315,7 +312,7 @@ def _draw_marks(axes: Axes, rows: pd.DataFrame, horizontal: bool) -> None:
 def _draw_by_name(axes: Axes, rows: pd.DataFrame) -> None:
     shown = rows[:_MOST_RUNS_NAMED]
     _draw_marks(axes, shown.assign(place=range(len(shown))), horizontal=True)
-    axes.set_yticks(range(len(shown)), [shortened(name, 32) for name in shown["run"]])
+    axes.set_yticks(range(len(shown)), short_names(shown["run"].tolist(), 40))
     axes.set_ylim(len(shown) - 0.3, -0.7)
     axes.grid(axis="y", color="#e9ecef", linewidth=0.5)
     axes.set_axisbelow(True)
@@ -327,7 +324,7 @@ def _draw_by_setting(axes: Axes, rows: pd.DataFrame, setting: Setting) -> None:
     rows = rows.assign(value=np.array(setting.values, float)).dropna(subset="value")
     places = np.exp(_dodged(np.log(rows["value"]))) if setting.is_logarithmic else _dodged(rows["value"])
     _draw_marks(axes, rows.assign(place=places), horizontal=False)
-    axes.set_xlabel(shortened(setting.name, 36))
+    axes.set_xlabel(_shortened(setting.name, 36))
     axes.margins(x=0.08)
     if setting.categories:
         _name_categories(axes, setting.categories)
@@ -346,7 +343,7 @@ def _dodged(values: pd.Series) -> pd.Series:
 
 def _name_categories(axes: Axes, categories: list[str]) -> None:
     every = math.ceil(len(categories) / _MOST_CATEGORIES_NAMED)
-    names = [shortened(name, 18) for name in categories[::every]]
+    names = short_names(categories, 18)[::every]
     is_crowded = max(map(len, names)) * len(names) > 28
     slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(range(0, len(categories), every), names, **slant)
@@ -358,6 +355,8 @@ def _number_axis(axes: Axes, distinct: Array, is_logarithmic: bool) -> None:
     scaled = np.log(distinct) if is_logarithmic else distinct
     if is_logarithmic:
         axes.set_xscale("log")
+        if distinct[-1] < 300 * distinct[0]:  # too few powers of ten
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if distinct[-1] > 70 * distinct[0] else (1, 2, 5)))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=bool((distinct % 1 == 0).all()), steps=[1, 2, 5, 10]))
@@ -390,7 +389,7 @@ def tree_figure(tree: ClusterTree) -> Figure:
             axes.axvspan(column - 0.3, column + 0.4, color="#e8f1f9", linewidth=0, zorder=0)
     _label_levels(axes, levels)
     keys = {
-        "a cluster: area is size, colour its match in the best run": legend_dot(BLUE, 7),
+        "a cluster: area is size, colour its match in the best run": _legend_dot(BLUE, 7),
         "shared samples: width is their number": Line2D([], [], color=INK, alpha=0.45, linewidth=2.5),
     }
     n_columns = 2 if figure.get_figwidth() > 6 else 1
@@ -416,8 +415,7 @@ def _draw_nodes(axes: Axes, level: Level, column: int, per_root: float, text_siz
         # Above the disc's right side, where no line leaves it.
         offset = np.array([diameter / 2 + 1, 0.5]) / _POINTS_PER_INCH
         beside = axes.transData + ScaledTranslation(offset[0], offset[1], axes.figure.dpi_scale_trans)
-        name = shortened(node.name, 12)
-        axes.text(column, node.place, name, transform=beside, va="bottom", size=text_size, in_layout=False)
+        axes.text(column, node.place, node.label, transform=beside, va="bottom", size=text_size, in_layout=False)
 
 
 def _draw_links(axes: Axes, before: Level, level: Level, column: int, points_per_sample: float) -> None:
@@ -436,7 +434,7 @@ def _draw_links(axes: Axes, before: Level, level: Level, column: int, points_per
 def _label_levels(axes: Axes, levels: list[Level]) -> None:
     """The number of clusters above, and the run's name below."""
     axes.set(xlim=(-0.35, len(levels) - 0.45), ylim=(1.02, -0.03), yticks=[])
-    names = [shortened(level.run, 32) for level in levels]
+    names = short_names([level.run for level in levels], 32)
     slant: Any = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 13 else {}
     axes.set_xticks(range(len(levels)), names, **slant)
     axes.spines[:].set_visible(False)
@@ -444,3 +442,23 @@ def _label_levels(axes: Axes, levels: list[Level]) -> None:
     for column, level in enumerate(levels):
         title = f"K = {level.n_clusters}" + (" (best)" if level.is_best else "")
         axes.text(column + 0.05, 1.005, title, transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+
+
+def figure_files(chart: ScoreChart, tree: ClusterTree, space: tuple[Any, ...] | None) -> dict[str, bytes]:
+    """The figures of a ranking's folder, by file name. `space` holds the arguments of `space_figure`."""
+    figures = {"scores": _scores_figure(chart), "tree": tree_figure(tree)}
+    if space is not None:
+        figures["space"] = space_figure(*space)
+    return {
+        f"{name}.{suffix}": content
+        for name, figure in figures.items()
+        for suffix, content in _png_and_pdf(figure).items()
+    }
+
+
+@_styled()
+def warm_up() -> None:
+    """Load the fonts and the file formats, which matplotlib leaves until the first figure."""
+    figure = PaperFigure(figsize=(1, 1), layout="constrained")
+    figure.subplots()
+    _png_and_pdf(figure)

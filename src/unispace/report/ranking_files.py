@@ -2,21 +2,39 @@
 
 import hashlib
 import json
+import multiprocessing
 import platform
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib.metadata import version
+from itertools import pairwise
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
 from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
 from unispace.report.answer import n_labelled, plain_answer
-from unispace.report.drawing import cluster_tree, main_colourings
+from unispace.report.drawing import cluster_tree, main_colourings, score_chart
 from unispace.report.explanation import why_it_won
 from unispace.report.methods_text import methods_text
-from unispace.report.page import ranking_page
-from unispace.report.sample_tables import cluster_table, embedding_table, ranked_rows, ranked_runs, sample_table
+from unispace.report.page import _contents, described_clusters, ranking_page
+from unispace.report.sample_tables import (
+    embedding_table,
+    own_names,
+    ranked_rows,
+    ranked_runs,
+    sample_ids,
+    sample_table,
+)
 from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.runs.run import Status
 from unispace.runs.sweep import Sweep
@@ -25,7 +43,7 @@ from unispace.selection.result import Ranking
 FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
 _FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
-_OTHER_NAMES = ("samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt")
+_ALL_NAMES = (*_FIXED_NAMES, "samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt", *_FIGURES)
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
 
@@ -35,27 +53,37 @@ def require_safe_target(folder: Path, sweep: Sweep) -> None:
 
 
 def write_ranking(
-    folder: Path, ranked: Ranking, figures: bool = True, *, title: str = "", back_link: str = ""
+    folder: Path,
+    ranked: Ranking,
+    figures: bool = True,
+    *,
+    anonymous: bool = False,
+    title: str = "",
+    back_link: str = "",
+    known_command: str = "",
 ) -> list[str]:
-    """Write the tables, the page and, unless switched off, the figures.
+    """Write the tables, the page and, unless switched off, the figures. The keywords are those of `ranking_page`.
 
     Returns a note for each file that took another name, because the user has a file of that name.
     """
-    contents = {name: encoded(text) for name, text in _texts(ranked).items()}
-    contents["report.html"] = encoded(ranking_page(ranked, title, back_link))
-    if figures:
-        contents |= _figures(ranked)
-    target = OutputFolder(folder, ranked.sweep.files, _FIXED_NAMES)
-    checksums = {
+    command = _COMMAND.get(_Command("", None))
+    drawn = _start_drawing(ranked, command.painter) if figures else dict
+    page = ranking_page(ranked, anonymous, title, back_link, known_command or command.known_command)
+    contents = {name: encoded(text) for name, text in (_texts(ranked) | {"report.html": page}).items()}
+    summary = _summary(ranked)
+    contents |= drawn()
+    inputs = [*ranked.sweep.files, *(_contents(ranked).files if _contents(ranked) else ())]
+    target = OutputFolder(folder, inputs, _FIXED_NAMES)
+    summary[CHECKSUMS] = {
         target.name_for(name): f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()
     }
-    summary = json.dumps(_summary(ranked) | {CHECKSUMS: checksums}, indent=2, ensure_ascii=False, allow_nan=False)
-    return kept_notes(target.write({**contents, SUMMARY: f"{summary}\n"}, remove=["embedding.csv", *_FIGURES]))
+    contents[SUMMARY] = encoded(json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+    return kept_notes(target.write(contents, remove=_ALL_NAMES))
 
 
 def remove_ranking(folder: Path) -> None:
     """Remove an earlier ranking's files, and keep the user's."""
-    OutputFolder(folder).write({}, remove=[*_FIXED_NAMES, *_OTHER_NAMES, *_FIGURES])
+    OutputFolder(folder).write({}, remove=_ALL_NAMES)
 
 
 def _texts(ranked: Ranking) -> dict[str, str]:
@@ -63,7 +91,8 @@ def _texts(ranked: Ranking) -> dict[str, str]:
         "ranking.csv": csv_text(ranked.table),
         "scores.csv": csv_text(ranked.scores),
         "samples.csv": csv_text(sample_table(ranked)),
-        "clusters.csv": csv_text(cluster_table(ranked)),
+        "clusters.csv": csv_text(described_clusters(ranked)),
+        "partitions.csv": csv_text(_partition_table(ranked)),
         "methods.txt": f"{methods_text(ranked)}\n",
     }
     if ranked.unified_points is not None:
@@ -71,18 +100,15 @@ def _texts(ranked: Ranking) -> dict[str, str]:
     return texts
 
 
-def _figures(ranked: Ranking) -> dict[str, bytes]:
-    from unispace.report.figures import png_and_pdf, scores_figure, space_figure, tree_figure
-
-    figures = {"scores": scores_figure(ranked), "tree": tree_figure(cluster_tree(ranked_runs(ranked)))}
-    if ranked.unified_points is not None:
-        colourings = main_colourings(ranked)
-        figures["space"] = space_figure(ranked.unified_points, colourings, layout_name(ranked), layout_caveat(ranked))
-    return {
-        f"{name}.{suffix}": content
-        for name, figure in figures.items()
-        for suffix, content in png_and_pdf(figure).items()
-    }
+def _partition_table(ranked: Ranking) -> pd.DataFrame:
+    """The id, and every ranked run's clusters under their own names."""
+    columns = {"id": sample_ids(ranked).to_numpy()}
+    for run in ranked_runs(ranked):
+        names = own_names(run, run.labels)
+        columns["id (run)" if run.name == "id" else run.name] = (
+            pd.Categorical(names) if names.dtype == object else names
+        )
+    return pd.DataFrame(columns)
 
 
 def _summary(ranked: Ranking) -> dict[str, Any]:
@@ -113,3 +139,74 @@ def _summary(ranked: Ranking) -> dict[str, Any]:
         "versions": versions | {library: version(library) for library in _LIBRARIES},
         "input_checksums": {str(file): f"sha256:{checksum(file)}" for file in sorted(set(sweep.files))},
     }
+
+
+class _Command(NamedTuple):
+    known_command: str
+    painter: Connection | None
+    """Leads to a process that waits to draw one ranking's figures."""
+
+
+_COMMAND: ContextVar[_Command] = ContextVar("command")
+
+
+@contextmanager
+def as_command(arguments: Sequence[str], draws_aside: bool) -> Iterator[None]:
+    """What only the command can do for `write_ranking`. Enter it after the imports, and before any thread starts.
+
+    The page then repeats the `arguments` for the next call. With `draws_aside`, a second process loads matplotlib while
+    the runs are scored, and draws the figures while the page is made. Only Linux can fork safely.
+    """
+    ours = process = None
+    if draws_aside and sys.platform == "linux":
+        forking = multiprocessing.get_context("fork")
+        ours, theirs = forking.Pipe()
+        process = forking.Process(target=_paint, args=(theirs, ours), daemon=True)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it counts BLAS's idle threads
+            process.start()
+        theirs.close()
+    token = _COMMAND.set(_Command(_with_known(arguments), ours))
+    try:
+        yield
+    finally:
+        _COMMAND.reset(token)
+        if process is not None:
+            process.kill()
+            process.join()
+
+
+def _with_known(arguments: Sequence[str]) -> str:
+    """The same call with labels. It lacks the flags that change no result, so that the page is the same too."""
+    dropped = ("--known", "--annotate", "--threads", "--out")
+    pairs = pairwise(["", *arguments])
+    kept = [word for before, word in pairs if before not in dropped and word.partition("=")[0] not in dropped]
+    return shlex.join(["unispace", *kept, "--known", "labels.csv"]) if kept else ""
+
+
+def _paint(connection: Connection, other_end: Connection) -> None:
+    other_end.close()  # so that this process ends when its parent is killed
+    with suppress(Exception, KeyboardInterrupt):  # the parent then draws, and meets the same error
+        from unispace.report.figures import figure_files, warm_up
+
+        warm_up()
+        connection.send(figure_files(*connection.recv()))
+
+
+def _start_drawing(ranked: Ranking, painter: Connection | None) -> Callable[[], dict[str, bytes]]:
+    """Gives a function that gives the figures' files."""
+    points = ranked.unified_points
+    space = None if points is None else (points, main_colourings(ranked), layout_name(ranked), layout_caveat(ranked))
+    subjects = score_chart(ranked), cluster_tree(ranked_runs(ranked)), space
+    if painter is not None:
+        with suppress(OSError):
+            painter.send(subjects)
+
+    def drawn() -> dict[str, bytes]:
+        if painter is not None:
+            with suppress(OSError, EOFError):
+                return dict(painter.recv())
+        from unispace.report.figures import figure_files
+
+        return figure_files(*subjects)
+
+    return drawn

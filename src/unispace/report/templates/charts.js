@@ -1,4 +1,3 @@
-"use strict";
 // Small SVG charts. Users' text enters through textContent only.
 
 const CHART_HEIGHT = 240;
@@ -58,6 +57,16 @@ function roundTicks(low, high) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
 
+// Between two powers of ten. A short axis has ticks inside each decade, and a long one skips some.
+function logarithmicTicks(low, high) {
+  const factors = high - low < 2 ? [1, 2, 5] : high - low < 3 ? [1, 3] : [1];
+  const powers = Array.from({ length: Math.ceil(high) - Math.floor(low) }, (_, step) => Math.floor(low) + step);
+  return powers
+    .filter((power) => power % Math.ceil((high - low) / 5) === 0)
+    .flatMap((power) => factors.map((factor) => factor * 10 ** power))
+    .filter((tick) => low <= Math.log10(tick) && Math.log10(tick) <= high);
+}
+
 // An axis maps a value to [0, 1] and lists its ticks as [value, label].
 function numberAxis(values, isLogarithmic = false) {
   const scale = isLogarithmic ? Math.log10 : (value) => value;
@@ -67,17 +76,18 @@ function numberAxis(values, isLogarithmic = false) {
   const low = smallest - margin;
   const high = largest + margin;
   let ticks = roundTicks(low, high);
-  if (isLogarithmic || values.every(Number.isInteger)) ticks = ticks.filter(Number.isInteger);
-  if (isLogarithmic) ticks = ticks.map((power) => 10 ** power);
+  if (isLogarithmic) ticks = logarithmicTicks(low, high);
+  if (values.every(Number.isInteger)) ticks = ticks.filter(Number.isInteger);
   const label = (tick) => String(Number(tick.toPrecision(8)));
   return { place: (value) => (scale(value) - low) / (high - low), ticks: ticks.map((tick) => [tick, label(tick)]) };
 }
 
+// Names are never cut here. Where they would collide, some are left out, and a mark's readout tells its own.
 function categoryAxis(names, width) {
-  const every = Math.ceil(names.length / Math.floor(width / 48));
-  const room = Math.floor((width * every) / names.length / LETTER_WIDTH);
-  const ticks = names.map((name, position) => [position, shorten(name, room)]);
-  return { place: (position) => (position + 0.5) / names.length, ticks: ticks.filter((_, i) => i % every === 0) };
+  const widest = 12 + LETTER_WIDTH * Math.max(...names.map((name) => name.length));
+  const every = Math.ceil(names.length / Math.max(Math.floor(width / widest), 1));
+  const ticks = names.map((name, position) => [position, name]).filter(([position]) => position % every === 0);
+  return { place: (position) => (position + 0.5) / names.length, ticks };
 }
 
 // A chart with axes. `makeXAxis` is given the width that is left for it.
@@ -104,7 +114,7 @@ function frame(figure, xTitle, makeXAxis, yTitle, yAxis) {
   return { svg, x, y };
 }
 
-// `points` are best first, each { run, name, kind, x, y, low, high }. `across` is { name, categories, is_logarithmic }.
+// `points` are best first, each { run, name, kind, x, y, low, high }. `across` is { name, categories, labels, is_logarithmic }.
 function scatterChart(figure, points, across, yTitle) {
   const shown = points.filter((point) => point.x !== null && point.y !== null);
   if (!shown.length) return;
@@ -112,7 +122,7 @@ function scatterChart(figure, points, across, yTitle) {
   const heights = shown.flatMap((point) => (hasInterval(point) ? [point.y, point.low, point.high] : [point.y]));
   const isText = across.categories.length > 0;
   const makeXAxis = (width) =>
-    isText ? categoryAxis(across.categories, width) : numberAxis(shown.map((point) => point.x), across.is_logarithmic);
+    isText ? categoryAxis(across.labels, width) : numberAxis(shown.map((point) => point.x), across.is_logarithmic);
   const { svg, x, y } = frame(figure, across.name, makeXAxis, yTitle, numberAxis(heights));
   // The best is drawn last, so that it lies on top.
   for (const [turn, point] of [...shown.entries()].reverse()) {
@@ -140,20 +150,21 @@ function weightChart(figure, points) {
   const { svg, x, y } = frame(figure, "runs, best first", makeXAxis, "fusion weight", yAxis);
   const width = Math.min(0.7 * (x(1) - x(0)), 40);
   points.forEach((point, turn) => {
+    if (point.y === null) return;
     const label = `${point.name}: fusion weight ${tidy(point.y)}`;
     const group = mark(svg, turn, label, { class: `run ${point.kind}`, "data-run": point.run });
     draw(group, "rect", { class: "shape", x: x(turn) - width / 2, width, y: y(point.y), height: y(0) - y(point.y) });
   });
-  const even = y(1 / points.length);
+  const even = y(1 / points.filter((point) => point.y !== null).length);
   draw(svg, "line", { class: "even", x1: x(-0.5), x2: x(points.length - 0.5), y1: even, y2: even });
 }
 
-// `levels` are those of cluster_tree.py: a node is [name, size, colour, place], a link [source, target, size, share].
-function treeChart(figure, levels) {
+// `levels` are those of drawing.py: a node is [name, size, colour, place, label], a link [source, target, size, share].
+function treeChart(figure, levels, numberOf) {
   const mostNodes = Math.max(...levels.map((level) => level.nodes.length));
   const largest = Math.max(...levels.flatMap((level) => level.nodes.map(([, size]) => size)));
   const top = 28;
-  const height = Math.min(Math.max(26 * mostNodes, 200), Math.max(500, 12 * mostNodes), 720);
+  const height = Math.min(Math.max(26 * mostNodes, 200), Math.max(500, 12 * mostNodes));
   const { svg, width } = chart(figure, top + height, "How the clusters split");
   const step = width / levels.length;
   const widest = Math.min(24, step / 2, (1.1 * height) / mostNodes);
@@ -179,15 +190,14 @@ function treeChart(figure, levels) {
   let turn = 0;
   levels.forEach((level, column) => {
     for (const node of level.nodes) {
-      const [name, size, colour] = node;
+      const [name, size, colour, , short] = node;
       const r = Math.max((widest / 2) * Math.sqrt(size / largest), 2.5);
       const label = `${level.run}: cluster ${name}, ${size.toLocaleString("en")} samples`;
-      const group = mark(svg, turn++, label, { class: "node" });
+      const group = mark(svg, turn++, label, { class: "node", role: "button", "data-colouring": numberOf(level.run), "data-name": name });
       draw(group, "circle", { class: "reach", cx: x(column), cy: y(node), r: Math.max(r, 8) });
       draw(group, "circle", { class: "shape", cx: x(column), cy: y(node), r, fill: colour });
-      if (height / level.nodes.length >= 12) {
-        const room = Math.max(Math.floor((0.6 * step - r) / LETTER_WIDTH), 3);
-        draw(group, "text", { x: x(column) + r + 2, y: y(node) - 1 }, shorten(name, room));
+      if (height / level.nodes.length >= 12 && short.length <= Math.max((0.8 * step - r) / LETTER_WIDTH, 3)) {
+        draw(group, "text", { x: x(column) + r + 2, y: y(node) - 1 }, short);
       }
     }
   });
