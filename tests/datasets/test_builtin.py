@@ -4,10 +4,10 @@ from scipy.io import savemat
 
 from tests.datasets.published_files import CLASSES, PIXELS, WRITERS, write_data4torch
 from unispace import InputError
+from unispace.datasets.builtin import find_files
 from unispace.datasets.description import describe_dataset
-from unispace.datasets.locating import find_files
 from unispace.datasets.reading import read_samples
-from unispace.datasets.source import DataSource
+from unispace.datasets.samples import DataSource
 from unispace.datasets.views import hiding_order
 from unispace.metrics.agreement import nmi
 

@@ -11,10 +11,8 @@ import yaml
 from tests.datasets.published_files import write_usps
 from tests.workflow.running import planned_jobs, snakemake
 from unispace import InputError
-from unispace.datasets import download as downloading
-from unispace.datasets.builtin import BUILTIN
-from unispace.datasets.download import Remote, download
-from unispace.datasets.fetching import fetch, remotes_in_use
+from unispace.datasets import builtin as downloading
+from unispace.datasets.builtin import BUILTIN, Remote, download, fetch, remotes_in_use
 
 CONTENT = bytes(range(256)) * 999
 SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"

@@ -5,10 +5,9 @@ from PIL import Image
 
 from unispace import InputError
 from unispace.base.arrays import UNLABELLED
+from unispace.datasets.description import load_truth, read_batch, read_truth, save_truth
 from unispace.datasets.reading import read_new_samples, read_samples
-from unispace.datasets.samples import Samples
-from unispace.datasets.source import DataSource
-from unispace.datasets.truth import load_truth, read_batch, read_truth, save_truth
+from unispace.datasets.samples import DataSource, Samples
 
 PIXELS = np.random.default_rng(0).integers(256, size=(6, 5, 7, 3), dtype=np.uint8)
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
+from unispace.datasets.description import dataset_warnings, pairs_beat_chance
 from unispace.datasets.samples import Samples
-from unispace.datasets.validation import dataset_warnings, pairs_beat_chance
 from unispace.datasets.views import hide_pairs
 
 DIGITS = load_digits()

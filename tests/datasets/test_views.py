@@ -4,10 +4,8 @@ import pytest
 from sklearn.preprocessing import minmax_scale
 
 from unispace import InputError
-from unispace.datasets.pairs import read_pairs
-from unispace.datasets.reading import read_samples
-from unispace.datasets.samples import Samples
-from unispace.datasets.source import DataSource
+from unispace.datasets.reading import read_pairs, read_samples
+from unispace.datasets.samples import DataSource, Samples
 from unispace.datasets.views import hide_pairs
 from unispace.experiment.plan import Plan
 

@@ -91,7 +91,7 @@ def test_anndata_as_an_object_a_file_and_a_zarr_store(tmp_path, names):
         sweep = assert_is_the_run(given, ["X_z:leiden"])
         assert (sweep.ids is None) == (names != IDS)
     for name in ("a.h5ad", "a.zarr"):
-        np.testing.assert_array_equal(open_file(tmp_path / name).embedding(flatten=True).values, POINTS)
+        np.testing.assert_array_equal(open_file(tmp_path / name).embedding(flatten=True).values.toarray(), POINTS)
 
 
 def test_anndata_with_a_column_in_an_unknown_encoding_and_open_elsewhere(tmp_path):

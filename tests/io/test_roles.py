@@ -86,6 +86,7 @@ def test_a_clear_table_is_read_and_the_reading_is_shown(tmp_path, form, suffix):
 
 UNCLEAR = {
     "a fraction beside the axes": (RUN.assign(percent_mt=SHARES), "percent_mt"),
+    "a fraction beside axes with a hole": (RUN.rename(columns={"PC_4": "PC_7"}).assign(depth=SHARES), "depth"),
     "two embeddings": (RUN.assign(UMAP_1=SHARES, UMAP_2=SHARES), "UMAP_1"),
     "counts beside any names": (RUN.set_axis([*"abcd", "labels"], axis=1).assign(depth=OTHER), "depth"),
     "whole numbers that end the axes": (PCS.assign(PC_5=OTHER, labels=LABELS), "PC_5"),
@@ -143,7 +144,7 @@ def test_a_dataframe_follows_the_same_rule():
 def test_features_of_any_name_and_kind_belong_together(tmp_path):
     table = pd.DataFrame({"age": OTHER, "bmi": SHARES, "s1": SHARES, "s2": SHARES, "site": TYPES, "target": LABELS})
     rows = open_file(save(table, tmp_path / "a.csv")).embedding(flatten=True)
-    assert (rows.feature_names, rows.reading.ignored) == (("age", "bmi", "s1", "s2"), ("site", "target"))
+    assert (rows.feature_names, rows.read_as.ignored) == (("age", "bmi", "s1", "s2"), ("site", "target"))
 
 
 def test_no_clustering_that_a_manifest_names_is_a_coordinate(tmp_path):
@@ -167,6 +168,30 @@ def test_a_vector_printed_into_one_cell(tmp_path, printed):
 def test_a_vector_that_numpy_cut_short_is_refused(tmp_path):
     with pytest.raises(InputError, match="cut short"):
         load(save(VECTORS.assign(embedding=[np.zeros(1001)] * 30), tmp_path / "a.csv"))
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+@pytest.mark.parametrize("names", [LABELS, np.array(list("abc"))[LABELS]])
+def test_one_hot_columns_are_the_partition_that_they_encode(tmp_path, names, dtype):
+    dummies = pd.get_dummies(pd.Series(names, IDS), prefix="cluster", dtype=dtype)
+    assert_is_the_run(load(save(PCS.join(dummies), tmp_path / "a.csv")))
+
+
+def test_hdbscans_other_codes_are_noise():
+    (run,) = SweepLoader().load({"a": (POINTS, [-1, -2, -3, *LABELS[3:]])}).runs
+    assert (run.n_clusters, run.labels[:3].tolist()) == (3, [NOISE] * 3)
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".feather", ".jsonl"])
+def test_other_tables_follow_the_same_rule(tmp_path, suffix):
+    table, path = RUN.reset_index(names="id"), tmp_path / f"a{suffix}"
+    if suffix == ".jsonl":
+        table.to_json(path, orient="records", lines=True, double_precision=15)
+    else:
+        table.to_excel(path, startrow=2, index=False) if suffix == ".xlsx" else table.to_feather(path)
+    sweep = load(path)
+    np.testing.assert_allclose(sweep.runs[0].embedding, POINTS)
+    assert (sweep.ids.tolist(), sweep.runs[0].labels.tolist()) == (IDS, LABELS.tolist())
 
 
 def test_a_column_of_arrow_lists(tmp_path):
@@ -281,9 +306,9 @@ def test_a_faulty_run_that_also_holds_the_truth_is_not_dropped_in_silence(tmp_pa
 def test_features_are_kept_where_their_names_only_resemble_another_role(tmp_path, suffix):
     features = {"total": COUNTS, "SNN": OTHER, "b1": LABELS, "b2": OTHER, "ground_speed": OTHER, "wet": OTHER > 2}
     table = pd.DataFrame(features).assign(leiden_1=LABELS)
-    rows = open_file(save(table, tmp_path / f"a{suffix}")).embedding(flatten=True)
+    rows = open_file(save(table, tmp_path / f"a{suffix}"), ReadOptions(ids="none")).embedding(flatten=True)
     np.testing.assert_array_equal(rows.values, np.column_stack(list(features.values())))
-    assert rows.reading.ignored == ("leiden_1",)
+    assert rows.read_as.ignored == ("leiden_1",)
 
 
 @pytest.mark.parametrize(

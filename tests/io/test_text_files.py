@@ -8,6 +8,7 @@ import pytest
 
 from tests.examples import make_sweep
 from unispace import InputError
+from unispace.io.csv_files import write_csv
 from unispace.io.formats import open_file
 from unispace.io.options import ReadOptions
 from unispace.runs.loading import SweepLoader
@@ -41,6 +42,9 @@ EMBEDDING_FILES = {
     "title and no header": ("My embedding\n" + BARE, None),
     "group names above the header": ("Cell,Values,,\n" + NAMED.to_csv(index_label="barcode"), IDS),
     "savetxt comment": ("# x y z\n" + BARE.replace(",", " "), None),
+    "savetxt header": ("# id,V1,V2,V3\n" + NAMED.to_csv(header=False), IDS),
+    "a sample called mean": (CSV.replace("cell-11", "mean"), [*IDS[:-1], "mean"]),
+    "doubled tabs": (BARE.replace(",", "\t").replace("\t-", "\t\t-"), None),
     "blank lines": (CSV.replace("\n", "\n\n") + ",,,\n", IDS),
     "trailing empty column": (CSV.replace("\n", ",\n"), IDS),
     "leading empty column": ("".join(f",{line}\n" for line in CSV.splitlines()), IDS),
@@ -151,7 +155,8 @@ def test_a_missing_coordinate_leaves_the_run_out(tmp_path, missing):
         (CSV.replace("cell-3", "cell-2"), column(LABELS), "embedding.csv: sample ids must be unique.*cell-2"),
         (CSV.replace(str(EMBEDDING[4, 1]), "oops"), column(LABELS), "embedding.csv: line 6, column 3 holds 'oops'"),
         (BARE.replace(str(EMBEDDING[0, 1]), "oops"), column(LABELS), "embedding.csv: line 1, column 2 holds 'oops'"),
-        (CSV + "Total,1,2,3\n", column([*LABELS, 12]), "its last row, 'Total', sums up"),
+        (CSV + NAMED.agg(["sum"]).round(2).to_csv(header=False), column([*LABELS, 12]), "last row, 'sum', sums up"),
+        (CSV + NAMED.agg(["mean"]).round(1).to_csv(header=False), column([*LABELS, 12]), "last row, 'mean', sums up"),
         (CSV[:-15], column(LABELS), "embedding.csv: line 13 has 3 fields"),
         ("1,234\t5\n2,345\t6\n", column([0, 1]), "could mark decimals or thousands"),
         ("", column(LABELS), "embedding.csv: is empty"),
@@ -170,12 +175,46 @@ def test_a_no_break_space_does_not_split_a_cluster(tmp_path):
     assert open_file(tmp_path / "labels.csv").labels().values.tolist() == [1, 1, 0]
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("größe", "cp1252"), ("клетка", "cp1251"), ("komórka żółta", "cp1250")])
-def test_an_encoding_other_than_utf_8_is_detected_and_named(tmp_path, word, encoding):
-    write(tmp_path / "a.csv", NAMED.assign(labels=LABELS).to_csv().replace("cell", word).encode(encoding))
+@pytest.mark.parametrize("word", ["größe", "élève", "niño", "Hélène", "Åse", "São João"])
+def test_western_european_text_is_read_and_its_encoding_named(tmp_path, word):
+    write(tmp_path / "a.csv", NAMED.assign(labels=LABELS).to_csv().replace("cell", word).encode("cp1252"))
     sweep = SweepLoader().load(tmp_path)
     assert sweep.ids[0] == f"{word}-0"
-    assert sweep.read_as[0].endswith(f"encoding = {encoding}")
+    assert sweep.read_as[0].endswith("encoding = cp1252")
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("клетка", "cp1251"), ("komórka żółta", "cp1250")])
+def test_ids_that_another_code_page_would_match_stop_the_reading(tmp_path, word, encoding):
+    run = write(tmp_path / "a.csv", NAMED.assign(labels=LABELS).to_csv().replace("cell-1", word).encode(encoding))
+    truth = write(tmp_path / "truth.csv", SERIES.to_csv().replace("cell-1", word))
+    with pytest.raises(InputError, match="--encoding"):
+        SweepLoader().load(run, truth=truth)
+    sweep = SweepLoader(options=ReadOptions(encoding=encoding)).load(run, truth=truth)
+    assert sweep.truth.tolist() == LABELS.tolist()
+
+
+def test_the_header_of_savetxt_names_the_columns(tmp_path):
+    np.savetxt(tmp_path / "a.txt", np.column_stack([EMBEDDING, LABELS]), header="z1 z2 z3 labels")
+    assert SweepLoader().load(tmp_path).read_as[0].endswith("coordinates = z1, z2, z3; partition = labels")
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Review {} says it was fine", "Well, number {} is good, I think", "{} cats sat down"]
+)
+@pytest.mark.parametrize("quoted", [True, False])
+def test_sentences_are_one_column(tmp_path, sentence, quoted):
+    sentences = [sentence.format(row) + " too" * (row % 5 == 0) for row in range(12)]
+    text = pd.DataFrame({"text": sentences}).to_csv(index=False) if quoted else column(sentences, "text")
+    assert open_file(write(tmp_path / "a.csv", text)).column().values.tolist() == sentences
+
+
+def test_what_unispace_writes_it_reads_back(tmp_path):
+    ids = ["-5", "=a", "-x", "@b", "'=c", *IDS[5:]]
+    labels = np.array(["-1", "+T", "B"])[LABELS]
+    write_csv(tmp_path / "samples.csv", pd.DataFrame({"id": ids, "cluster": labels}))
+    assert (tmp_path / "samples.csv").read_text().splitlines()[1:3] == ["-5,-1", "'=a,'+T"]
+    rows = open_file(tmp_path / "samples.csv").column()
+    assert (rows.ids.tolist(), rows.values.tolist()) == (ids, labels.tolist())
 
 
 def test_a_named_encoding_overrules_the_guess(tmp_path):
@@ -193,11 +232,6 @@ def test_a_named_code_page_leaves_unicode_files_alone(tmp_path, encoding):
     assert SweepLoader(options=ReadOptions(encoding="windows-1252")).load(tmp_path).ids[0] == "élève-0"
     with pytest.raises(InputError, match=r"ids differ.*--encoding"):
         SweepLoader(options=ReadOptions(encoding="cp1251")).load(tmp_path)
-
-
-def test_the_files_of_a_sweep_get_one_guess(tmp_path):
-    embedding, labels = (text.replace("cell-1,", "señal,").encode("cp1252") for text in (CSV, SERIES[::-1].to_csv()))
-    assert load_run(tmp_path, labels, embedding).labels.tolist() == LABELS.tolist()
 
 
 def test_an_accent_that_is_stored_apart_is_the_same_id(tmp_path):

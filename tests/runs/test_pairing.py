@@ -74,3 +74,26 @@ def test_a_clustering_of_an_embedding_outside_the_pattern_is_left_out_with_a_not
     sweep = load(cells(KEYS, ["leiden_pca30_1", "leiden_scvi_1"]), "X_pca*:leiden_*")
     assert [run.name for run in sweep.runs] == ["X_pca30:leiden_pca30_1"]
     assert "left out leiden_scvi_1 (from X_scVI)" in sweep.notes[0]
+
+
+RECORD = {"params": {"resolution": 1}}
+
+
+def test_a_replaced_neighbour_graph_is_not_taken_for_an_earlier_clusterings():
+    uns = {"leiden_0.2": RECORD, "leiden_scVI_1.0": RECORD, "neighbors": graph("X_scVI")}
+    with pytest.raises(InputError, match=r"behind 'leiden_0\.2'"):
+        load(cells(["X_pca", "X_scVI"], ["leiden_0.2", "leiden_scVI_1.0"], uns))
+    assert "last neighbour graph" in load(cells(["X_pca", "X_scVI"], ["leiden_0.2"], uns)).notes[0]
+
+
+@pytest.mark.parametrize("pair", ["X_*:leiden*", "X_pca:leiden"])
+def test_only_the_components_that_the_graph_used_are_coordinates(pair):
+    uns = {"leiden": RECORD, "neighbors": {"params": {"n_neighbors": 15, "n_pcs": 3}}}
+    assert load(cells(["X_pca"], ["leiden"], uns), pair).runs[0].embedding.tolist() == POINTS[:, :3].tolist()
+
+
+@pytest.mark.parametrize("pair", ["X_*:leiden*", "X:leiden"])
+def test_a_graph_on_x_gives_x(pair):
+    data = cells(["X_pca"], ["leiden"])
+    data = anndata.AnnData(POINTS[:, ::-1], data.obs, obsm=data.obsm, uns={"leiden": RECORD, "neighbors": graph("X")})
+    assert load(data, pair).runs[0].embedding.tolist() == POINTS[:, ::-1].tolist()

@@ -11,7 +11,7 @@ from tests.training.running import BOTTOM, CLASSES, COUNTS, DIGITS, TOP, train
 from unispace import InputError
 from unispace.cli import app
 from unispace.datasets.reading import read_samples
-from unispace.datasets.source import DataSource
+from unispace.datasets.samples import DataSource
 from unispace.runs.run import Run
 from unispace.runs.store import read_run, write_run
 from unispace.training.prediction import label_new_samples
@@ -121,6 +121,46 @@ def test_columns_are_matched_by_name(wine_run, tmp_path):
     assert "left out: 'price'" in note
 
 
+def test_gaps_and_a_few_missing_columns_are_filled_and_named(wine_run, tmp_path):
+    table = WINE.mask(np.random.default_rng(0).random(WINE.shape) < 0.05).drop(columns="ash")
+    found = label_table(wine_run, table, tmp_path)
+    assert np.mean(found.labels == labels_of(wine_run)) > 0.9
+    assert "lacks 1 of the 13 columns" in found.notes[0]
+    assert "ash (178)" in found.notes[1]
+
+
+def test_the_key_of_a_computed_embedding_is_never_inherited(tmp_path):
+    cells = AnnData(obs=pd.DataFrame(index=list(map(str, range(len(TOP))))), obsm={"latent_codes": TOP})
+    for name in ("old", "new"):
+        cells.write_h5ad(tmp_path / f"{name}.h5ad")
+    file = stored("pca_kmeans", tmp_path, {"path": f"{tmp_path}/old.h5ad:latent_codes"})
+    (tmp_path / "old.h5ad").unlink()
+    with pytest.raises(InputError, match=r"other axes.*ingest"):
+        label_new_samples(file, f"{tmp_path}/new.h5ad")
+    found = label_new_samples(file, f"{tmp_path}/new.h5ad:latent_codes")
+    np.testing.assert_array_equal(found.labels, labels_of(file))
+    assert "same fitted model" in found.notes[0]
+
+
+def test_new_images_are_converted_as_the_training_images_were(tmp_path):
+    for folder in ("all", "new"):
+        (tmp_path / folder).mkdir()
+    for number, pixels in enumerate(PIXELS[:30]):
+        image = Image.fromarray((15 * pixels).astype(np.uint8))
+        image.save(tmp_path / f"all/{number:02}.png")
+        image.convert("RGB").resize((32, 24), Image.Resampling.NEAREST).save(tmp_path / f"new/{number:02}.png")
+    file = stored("pca_kmeans", tmp_path, {"path": str(tmp_path / "all")}, n_clusters=3)
+    assert np.mean(label_new_samples(file, str(tmp_path / "new")).labels == labels_of(file)) > 0.9
+
+
+def test_new_samples_may_lie_either_way_after_training_on_a_transposed_table(tmp_path):
+    WINE.T.to_csv(tmp_path / "all.csv")
+    file = stored("pca_kmeans", tmp_path, {"path": str(tmp_path / "all.csv"), "transpose": True})
+    for table in (WINE[:9], WINE[:9].T):
+        found = label_table(file, table, tmp_path)
+        assert (found.ids.tolist(), found.labels.tolist()) == (WINE.index[:9].tolist(), labels_of(file)[:9].tolist())
+
+
 def test_a_missing_column_of_ids_is_named(tmp_path):
     table = WINE.rename_axis("bottle").reset_index()
     table.to_csv(tmp_path / "all.csv", index=False)
@@ -212,8 +252,8 @@ def test_nobody_is_told_to_delete_a_file_of_their_own(tmp_path):
 
 
 def test_other_columns_and_shapes_are_refused(wine_run, tmp_path):
-    with pytest.raises(InputError, match=r"new\.csv: lacks 1 of the 13 columns .*'ash'"):
-        label_table(wine_run, WINE.rename(columns={"ash": "dust"}), tmp_path)
+    with pytest.raises(InputError, match=r"new\.csv: lacks 7 of the 13 columns .*'ash'"):
+        label_table(wine_run, WINE.iloc[:, 7:], tmp_path)
     with pytest.raises(InputError, match="has a table of 12 features, but the run was trained on a table of 13"):
         label_new_samples(wine_run, saved(tmp_path, "narrow", WINE.to_numpy()[:, 1:]))
     with pytest.raises(InputError, match="has images of 8 x 8 pixels with 1 channel, but"):
@@ -247,7 +287,10 @@ def test_the_command_writes_ids_and_clusters_and_overwrites_only_its_own_file(wi
     assert pd.read_csv("predictions.csv").to_dict("list") == expected
     refused = run_predict(wine_run, "new.csv", "--out", "new.csv")
     assert refused.exit_code == 2
-    assert "holds no earlier predictions" in refused.output
+    assert "is an input" in refused.output
+    (tmp_path / "predictions.csv").write_text("id,cluster\nmine,1\n")
+    assert run_predict(wine_run, "new.csv").exit_code == 2
+    assert (tmp_path / "predictions.csv").read_text() == "id,cluster\nmine,1\n"
     assert pd.read_csv("new.csv").shape == (178, 14)
 
 
@@ -256,8 +299,10 @@ def test_the_command_asks_which_of_several_chosen_runs(wine_run, tmp_path, monke
     WINE.to_csv("new.csv")
     chosen = {"wine/dec/n_clusters": ("other", tmp_path / "none.npz"), "wine/pca/n_clusters": ("k=3", wine_run)}
     monkeypatch.setattr("unispace.experiment.chosen.chosen_runs", lambda folder: chosen)
+    monkeypatch.setattr("unispace.experiment.chosen.class_names", lambda folder, key: {0: "red"})
     assert "--sweep and one of 'wine/dec/n_clusters', 'wine/pca/n_clusters'" in run_predict(".", "new.csv").output
     assert "with the run k=3" in run_predict(".", "new.csv", "--sweep", "wine/pca/n_clusters").output
+    assert pd.read_csv("predictions.csv").dropna()[["cluster", "class"]].value_counts().index.tolist() == [(0, "red")]
     chosen["wine"] = ("the best of all", wine_run)
     assert "with the run the best of all" in run_predict(".", "new.csv").output
 

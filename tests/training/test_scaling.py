@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
@@ -66,3 +67,14 @@ def test_a_wide_table_keeps_its_most_variable_columns_and_images_keep_all():
     table = np.random.default_rng(0).normal(size=(100, 5)) * [1, 30, 0.1, 10, 2]
     np.testing.assert_allclose(scaled(table, scaling="none", max_features=2), table[:, [1, 3]], rtol=1e-6)
     assert scaled(IMAGES, max_features=2).shape == (300, 64)
+
+
+@pytest.mark.parametrize("scaling", ["auto", "standard", "common", "counts", "none"])
+def test_a_sparse_matrix_is_scaled_as_its_dense_form(scaling):
+    random = np.random.default_rng(0)
+    counts = random.poisson(random.gamma(0.3, 3, size=(80, 50)) * random.random(50)).astype(float)
+    counts[:, :2] = 0, 4
+    settings = FeatureSettings(scaling=scaling, max_features=20)
+    matrix = sparse.csr_array(counts)
+    expected = Scaling.fit(counts, settings).apply(counts)
+    np.testing.assert_allclose(Scaling.fit(matrix, settings).apply(matrix), expected, atol=1e-5)

@@ -9,12 +9,10 @@ from typer import Argument, Option
 from unispace.base.errors import InputError, first_few
 from unispace.cli.errors import exit_on_error
 
-_HEADER = "id,cluster"
 
-
-def _run_to_use(results: Path, sweep: str | None) -> tuple[str, Path]:
-    """The name and the file of the run that the arguments mean."""
-    from unispace.experiment.chosen import chosen_runs
+def _run_to_use(results: Path, sweep: str | None) -> tuple[str, Path, dict[int, str]]:
+    """The name and the file of the run that the arguments mean, and the classes that known labels give its clusters."""
+    from unispace.experiment.chosen import chosen_runs, class_names
 
     if not results.exists():
         raise InputError(f"{results}: does not exist")
@@ -23,7 +21,7 @@ def _run_to_use(results: Path, sweep: str | None) -> tuple[str, Path]:
             raise InputError(f"{results}: is not a stored run. Name the results first, and then the new data.")
         if sweep is not None:
             raise InputError(f"{results}: is a single run, so --sweep does not apply")
-        return results.name, results
+        return results.name, results, {}
     chosen = chosen_runs(results)
     if not chosen:
         raise InputError(f"{results}: has no chosen run")
@@ -34,18 +32,7 @@ def _run_to_use(results: Path, sweep: str | None) -> tuple[str, Path]:
         (sweep,) = datasets  # the comparison of its methods, if there is one
     if sweep not in chosen:
         raise InputError(f"{results}: say which chosen run to use, with --sweep and one of {first_few(chosen, 50)}")
-    return chosen[sweep]
-
-
-def _require_replaceable(out: Path) -> None:
-    """Only earlier predictions may be overwritten."""
-    if out.is_dir():
-        raise InputError(f"{out}: is a folder. --out names the CSV file to write.")
-    if out.exists():
-        with out.open("rb") as stream:
-            first_line = stream.readline(100)
-        if first_line and first_line.decode("utf-8-sig", "replace").strip() != _HEADER:
-            raise InputError(f"{out}: exists, and holds no earlier predictions. Choose another --out.")
+    return *chosen[sweep], class_names(results, sweep)
 
 
 def command(
@@ -67,7 +54,7 @@ def command(
     """Label new samples with the chosen run of a sweep.
 
     The new samples must have the form and the units of the training data, and get the same scaling. Columns are
-    matched by name. The output has the columns `id` and `cluster`.
+    matched by name. The output has the columns `id` and `cluster`, and `class` if the sweep had known labels.
 
     \b
       unispace sweep data.csv --clusters 5..20 --out found
@@ -75,14 +62,21 @@ def command(
     """
     import pandas as pd
 
-    from unispace.io.csv_files import write_csv
+    from unispace.io.csv_files import csv_text
+    from unispace.io.formats import split_key
+    from unispace.io.output_folder import OutputFolder
     from unispace.training.prediction import label_new_samples
 
     with exit_on_error():
-        name, run_file = _run_to_use(results, sweep)
-        _require_replaceable(out)
+        name, run_file, classes = _run_to_use(results, sweep)
+        if out.is_dir():
+            raise InputError(f"{out}: is a folder. --out names the CSV file to write.")
+        target = OutputFolder(out.parent, inputs=[split_key(data)[0], run_file], fixed=[out.name])
         labelled = label_new_samples(run_file, data, ids, encoding)
-        write_csv(out, pd.DataFrame({"id": labelled.ids, "cluster": labelled.labels}))
+        table = pd.DataFrame({"id": labelled.ids, "cluster": labelled.labels})
+        if classes:
+            table["class"] = table["cluster"].map(classes)
+        target.write({out.name: csv_text(table)})
     count = len(labelled.labels)
     samples = "1 sample" if count == 1 else f"{count:,} samples"
     typer.echo(f"Labelled {samples} with the run {name}, and wrote {out}.")

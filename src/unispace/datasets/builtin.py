@@ -1,11 +1,15 @@
-"""The data sets that are known by name: their files, where those are published, and the papers' shapes."""
+"""The data sets that are known by name: their files, and finding, opening and downloading them."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import NamedTuple
 
-from unispace.base.errors import InputError
+from unispace.base.errors import InputError, first_few
 from unispace.datasets import loaders
-from unispace.datasets.download import Remote
+from unispace.datasets.loaders import Collection
+from unispace.io.files import atomic_path, file_errors
 
 _JULE = "https://raw.githubusercontent.com/jwyang/JULE.torch/69bdfd82f9dfd431619a8ee25ac832da76a827e2"
 _MVCLN = "https://raw.githubusercontent.com/XLearning-SCU/2021-CVPR-MvCLN/af4a3e1176fcf8c73aa1e0ace87a807da198f8fa"
@@ -13,6 +17,17 @@ _PVC = "https://raw.githubusercontent.com/hi-zhenyu/PVC/0608f31adb04c69d9a020298
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist"
 _COIL = "https://cave.cs.columbia.edu/old/databases/SLAM_coil-20_coil-100"
 _COIL_EARLIER = "https://www.cs.columbia.edu/CAVE/databases/SLAM_coil-20_coil-100"
+_TIMEOUT_SECONDS = 60
+
+
+class Remote(NamedTuple):
+    url: str
+    checksum: str
+    """ALGORITHM:HEX. `git` is a blob id, for files of which only that is published."""
+
+    @property
+    def name(self) -> str:
+        return self.url.rsplit("/", 1)[1]
 
 
 class Edition(NamedTuple):
@@ -200,3 +215,119 @@ def require_paper_shape(name: str, shape: tuple[int, ...], origin: object) -> No
             f"{expected[0]:,} of {expected[1]} x {expected[2]} in the paper's Table A1. "
             "To use it all the same, add `--config paper_shapes=false`."
         )
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    return fnmatchcase(path.name.lower(), pattern.lower())
+
+
+def _entries(folder: Path) -> list[Path]:
+    with file_errors(folder):
+        return sorted(folder.iterdir()) if folder.is_dir() else []
+
+
+def find_files(name: str, data_folder: Path) -> list[Path] | None:
+    """The preferred edition that is whole in DATA_FOLDER/NAME, in any letter case."""
+    folders = [folder for folder in _entries(data_folder) if _matches(folder, name)]
+    files = [file for folder in folders for file in _entries(folder)]
+    for edition in BUILTIN[name].editions:
+        found = [[file for file in files if _matches(file, pattern)] for pattern in edition.patterns]
+        if all(found):
+            if several := [candidates for candidates in found if len(candidates) > 1]:
+                raise InputError(f"any of {first_few(several[0])} could be {BUILTIN[name].title}. Keep one of them.")
+            return [candidates[0] for candidates in found]
+    return None
+
+
+def expected_files(name: str, data_folder: Path) -> str:
+    """Where the user may put the data set, in words."""
+    editions = []
+    for edition in BUILTIN[name].editions:
+        editions.append(" and ".join(str(data_folder / name / pattern) for pattern in edition.patterns))
+    return ", or ".join(editions)
+
+
+def open_builtin(name: str, files: Sequence[str]) -> Collection:
+    """Open `files` with the reader of the edition whose names they have."""
+    paths = [Path(file) for file in files]
+    edition = next(edition for edition in BUILTIN[name].editions if all(map(_matches, paths, edition.patterns)))
+    origin = " and ".join(files) or name
+    with file_errors(origin):
+        collection = edition.load(*paths)
+    if len(collection.classes) != collection.shape[0]:
+        raise InputError(f"{origin}: has {collection.shape[0]:,} samples but {len(collection.classes):,} labels")
+    return collection
+
+
+def remotes_in_use(name: str, folder: Path) -> tuple[Remote, ...]:
+    """The files to have in `folder`, the set's folder of downloads: its usual ones, unless only the others came."""
+    builtin = BUILTIN[name]
+
+    def are_there(remotes: tuple[Remote, ...]) -> bool:
+        return bool(remotes) and all((folder / remote.name).is_file() for remote in remotes)
+
+    return (
+        builtin.other_edition
+        if are_there(builtin.other_edition) and not are_there(builtin.remotes)
+        else builtin.remotes
+    )
+
+
+def fetch(target: Path, mirror: str | None = None) -> None:
+    """Download the file that belongs at `target`, which is .../NAME/FILE. With `mirror`, nothing else is asked."""
+    name = target.parent.name
+    builtin = BUILTIN[name]
+    remote = next(remote for remote in (*builtin.remotes, *builtin.other_edition) if remote.name == target.name)
+    way_out = f"Try again, or get the file by hand and put it in {name}/ in your data folder."
+    if mirror:
+        download(remote._replace(url=f"{mirror.rstrip('/')}/{name}/{remote.name}"), target, way_out)
+        return
+
+    failures = []
+    for url in (remote.url, *(f"{folder}/{remote.name}" for folder in builtin.other_addresses)):
+        try:
+            download(remote._replace(url=url), target, "")
+            return
+        except InputError as error:
+            failures.append(str(error).strip())
+    if builtin.other_edition and remote in builtin.remotes:
+        try:
+            for other in builtin.other_edition:
+                if not target.with_name(other.name).is_file():
+                    download(other, target.with_name(other.name), "")
+            # It is another file, so it cannot stand in for the one whose checksum names this plan's runs.
+            way_out = (
+                f"{builtin.title} was downloaded from its second source instead. Run the workflow again to use it."
+            )
+        except InputError as error:
+            failures.append(str(error).strip())
+    raise InputError("\n".join([*failures, way_out]))
+
+
+def _checksum(file: Path, algorithm: str) -> str:
+    blob_header = b"blob %d\0" % file.stat().st_size
+    start = hashlib.sha1(blob_header) if algorithm == "git" else hashlib.new(algorithm)
+    with file.open("rb") as stream:
+        return f"{algorithm}:{hashlib.file_digest(stream, lambda: start).hexdigest()}"
+
+
+def download(remote: Remote, target: Path, way_out: str) -> None:
+    """Fetch and check one file. `way_out` ends the message if that fails."""
+    import requests
+
+    with atomic_path(target) as scratch:
+        try:
+            with (
+                requests.get(remote.url, stream=True, timeout=_TIMEOUT_SECONDS) as response,
+                scratch.open("wb") as file,
+            ):
+                response.raise_for_status()
+                file.writelines(response.iter_content(2**16))
+        except requests.RequestException as error:
+            raise InputError(f"{remote.url}: could not be downloaded ({error}). {way_out}") from error
+        found = _checksum(scratch, remote.checksum.split(":")[0])
+        if found != remote.checksum:
+            raise InputError(
+                f"{remote.url}: gave {scratch.stat().st_size:,} bytes with the checksum {found}, "
+                f"not {remote.checksum}. The transfer broke, or the file there has changed. {way_out}"
+            )

@@ -1,19 +1,48 @@
 """Images, from folders or arrays, as float32 in [0, 1] shaped (n, channels, height, width)."""
 
+from collections import Counter
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from unispace.base.arrays import Array
-from unispace.base.errors import InputError
+from unispace.base.errors import InputError, first_few
 from unispace.base.limits import require_memory
-from unispace.io.files import visible_files
-from unispace.io.formats.contract import reading
+from unispace.io.files import file_errors, visible_files
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
+_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".tga", ".webp", ".avif"),
+)
 _CHANNEL_COUNTS = (1, 3, 4)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_FULL_16_BITS = 65535
+# Cameras and microscopes keep 8, 10, 12 or 14 bits in files of 16.
+_USUAL_BITS = (8, 10, 12, 14, 16)
+
+Size = int | tuple[int, int] | None
+"""Pixels a side, or height and width. None leaves images as they are."""
+
+
+class Decoded(NamedTuple):
+    pixels: Array
+    """(channels, height, width), with the highest value that 8 or 16 bits can hold as 1."""
+    bits: int
+    """8, 16, or 32 for floating-point pixels, which are left as they are."""
+    n_pages: int
+    """The pages of a TIFF file that became channels."""
+    remark: str
+    """What was done to it, in words that follow a count."""
+
+
+class Images(NamedTuple):
+    pixels: Array
+    white_level: int
+    """The value of the 16-bit files that became white, or 0 if there are none."""
+    description: str
+    notes: list[str]
 
 
 def is_image(file: Path) -> bool:
@@ -22,40 +51,107 @@ def is_image(file: Path) -> bool:
 
 def image_files(folder: Path) -> list[Path]:
     """Every image below `folder`, sorted."""
-    files = [file for file in visible_files(folder) if is_image(file)]
-    if not files:
-        raise InputError(f"{folder}: has no images ({', '.join(_SUFFIXES)})")
-    return files
+    files = visible_files(folder)
+    if not any(map(is_image, files)):
+        others = f" It holds {first_few(file.name for file in files)}: name a file." if files else ""
+        raise InputError(f"{folder}: has no images ({', '.join(_SUFFIXES)}).{others}")
+    return list(filter(is_image, files))
 
 
-def decode_image(file: Path | IO[bytes]) -> Array:
-    """One upright image as (channels, height, width), with 8 or 16 bits scaled to [0, 1]."""
+def decode_image(file: Path | IO[bytes]) -> Decoded:
+    """One upright image. Equal pages of a TIFF file are its channels."""
     with Image.open(file) as opened:
-        image = ImageOps.exif_transpose(opened)
-        assert image is not None
-        if image.mode.startswith(("I", "F")):  # converting these to 8 bits would clip them
-            brightest = 1 if image.mode == "F" else 65535
-            return np.asarray(image, dtype=np.float32)[None] / brightest
-        is_grey = image.mode in ("1", "L", "LA")
-        pixels = np.asarray(image.convert("L" if is_grey else "RGB"), dtype=np.float32)
-        return np.atleast_3d(pixels).transpose(2, 0, 1) / 255
+        n_frames = getattr(opened, "n_frames", 1)
+        frames = ImageSequence.Iterator(opened) if opened.format == "TIFF" and n_frames > 1 else [opened]
+        pages = [ImageOps.exif_transpose(frame) for frame in frames]
+    pages = [page for page in pages if page.size == pages[0].size]  # without thumbnails
+    remark = "have several frames, of which the first is used" if n_frames > len(pages) else ""
+    if pages[0].has_transparency_data and not pages[0].mode.startswith(("I", "F")):
+        layers = np.asarray(pages[0].convert("RGBA"))
+        if layers[..., 3].min() < 255:
+            # A drawing in white alone would vanish on the usual white ground.
+            ground = "black" if layers[layers[..., 3] > 0, :3].min(initial=255) > 200 else "white"
+            remark = f"have transparent parts, which are made {ground}"
+            pages = [_laid_on(ground, page) for page in pages]
+    bits = {"I": 16, "F": 32}.get(pages[0].mode[0], 8)
+    return Decoded(np.concatenate(list(map(_channels, pages))), bits, len(pages), remark)
 
 
-def read_images(files: list[Path], size: int | None) -> Array:
-    """The files as one array, brought to `size` if that is given. Grey images among colour ones become colour."""
-    images: list[Array] = []
+def _laid_on(ground: str, page: Image.Image) -> Image.Image:
+    laid = Image.alpha_composite(Image.new("RGBA", page.size, ground), page.convert("RGBA"))
+    return laid.convert("L") if page.mode in ("1", "L", "LA") else laid
+
+
+def _channels(page: Image.Image) -> Array:
+    if page.mode.startswith(("I", "F")):  # converting these to 8 bits would clip them
+        return np.asarray(page, dtype=np.float32)[None] / (1 if page.mode == "F" else _FULL_16_BITS)
+    pixels = np.asarray(page.convert("L" if page.mode in ("1", "L", "LA") else "RGB"), dtype=np.float32)
+    return np.atleast_3d(pixels).transpose(2, 0, 1) / 255
+
+
+def read_images(files: list[Path], size: Size, white_level: int = 0) -> Images:
+    """The files as one array, brought to `size`. Grey images among colour ones become colour.
+
+    Files of 16 bits are scaled by `white_level`, or else by the bits that the brightest of them uses.
+    """
+    images: list[Decoded] = []
+    sizes: set[tuple[int, ...]] = set()
+    brightest = 0.0
     for file in files:
-        with reading(file):
+        with file_errors(file):
             image = decode_image(file)
-        images.append(resize(image[None], size)[0])
+        sizes.add(image.pixels.shape[1:])
+        brightest = max(brightest, float(image.pixels.max()) if image.bits == 16 else 0)
+        images.append(image._replace(pixels=resize(image.pixels[None], size)[0]))
         if len(images) == 1:
-            require_memory(2 * images[0].nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`.")
-        if images[-1].shape[1:] != images[0].shape[1:]:
+            require_memory(
+                2 * images[0].pixels.nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`."
+            )
+        if image.n_pages != images[0].n_pages:
             raise InputError(
-                f"{file}: is {image.shape[1]} x {image.shape[2]} pixels, unlike {files[0]}. "
+                f"{file}: has {image.n_pages} pages, and {files[0]} has {images[0].n_pages}. "
+                "Pages are read as channels, so all files need the same number."
+            )
+        if images[-1].pixels.shape[1:] != images[0].pixels.shape[1:]:
+            raise InputError(
+                f"{file}: is {image.pixels.shape[1]} x {image.pixels.shape[2]} pixels, unlike {files[0]}. "
                 "Set `image_size` to bring all images to one size."
             )
-    return np.stack(np.broadcast_arrays(*images))
+    pixels = np.stack(np.broadcast_arrays(*(image.pixels for image in images)))
+    depths = np.array([image.bits for image in images])
+    deep = depths == 16
+    if depths.min() < depths.max() == 32 and pixels[depths == 32].max() > 1:
+        raise InputError(
+            f"{files[depths.argmax()]}: has 32-bit floating-point pixels, which state no value for white, and "
+            f"{files[depths.argmin()]} has {depths.min()} bits. Save all images with one bit depth."
+        )
+
+    notes = []
+    for remark, count in Counter(image.remark for image in images if image.remark).items():
+        named = first_few((file.name for file, image in zip(files, images, strict=True) if image.remark == remark), 3)
+        notes.append(f"{count:,} of the {len(files):,} images {remark} ({named}).")
+    if deep.any():
+        levels = [2**bits - 1 for bits in _USUAL_BITS]
+        white_level = white_level or next(
+            (top for top in levels if top >= round(brightest * _FULL_16_BITS)), levels[-1]
+        )
+        pixels[deep] *= _FULL_16_BITS / white_level
+        if brightest <= 1:  # not so for 32-bit integers, which `pixel_limits` scales
+            pixels[deep] = np.minimum(pixels[deep], 1)
+        if white_level < _FULL_16_BITS or not deep.all():
+            others = "" if deep.all() else ", as 255 is in the 8-bit files"
+            notes.append(f"In the {deep.sum():,} files of 16 bits, {white_level:,} is taken as white{others}.")
+    height, width = pixels.shape[2:]
+    channels = (
+        {1: "grey", 3: "colour"}[pixels.shape[1]]
+        if images[0].n_pages == 1
+        else f"{images[0].n_pages} pages as channels"
+    )
+    resized = "" if sizes == {(height, width)} else f", resized from {' x '.join(map(str, min(sizes)))}"
+    resized += f" and {len(sizes) - 1:,} other sizes" if len(sizes) > 1 else ""
+    bits = " and ".join(map(str, np.unique(depths)))
+    description = f"{len(files):,} images of {height} x {width} pixels{resized}; {channels}; {bits} bits"
+    return Images(pixels, white_level if deep.any() else 0, description, notes)
 
 
 def as_images(values: Array, source: str, limits: Array | None = None) -> Array:
@@ -67,6 +163,15 @@ def as_images(values: Array, source: str, limits: Array | None = None) -> Array:
     elif values.shape[1] not in _CHANNEL_COUNTS and values.shape[3] in _CHANNEL_COUNTS:
         values = values.transpose(0, 3, 1, 2)
     return unit_range(values.astype(np.float32), limits)
+
+
+def with_channels(images: Array, n_channels: int) -> Array:
+    """Grey as colour, or colour as grey. Any other images come back as they are."""
+    if (images.shape[1], n_channels) == (1, 3):
+        return images.repeat(3, axis=1)
+    if (images.shape[1], n_channels) == (3, 1):
+        return np.asarray(np.einsum("nchw,c->nhw", images, _LUMA))[:, None]
+    return images
 
 
 def pixel_limits(images: Array) -> Array:
@@ -88,12 +193,12 @@ def unit_range(images: Array, limits: Array | None = None) -> Array:
     return np.ascontiguousarray((images - low) / ((high - low) or 1), dtype=np.float32)
 
 
-def resize(images: Array, size: int | None) -> Array:
-    """To `size` x `size` pixels. None leaves the images as they are."""
+def resize(images: Array, size: Size) -> Array:
     if size is None:
         return images
+    height, width = (size, size) if isinstance(size, int) else size
     planes = [
-        np.asarray(Image.fromarray(np.ascontiguousarray(plane)).resize((size, size), Image.Resampling.BILINEAR))
+        np.asarray(Image.fromarray(np.ascontiguousarray(plane)).resize((width, height), Image.Resampling.BILINEAR))
         for plane in images.reshape(-1, *images.shape[2:])
     ]
-    return np.stack(planes).reshape(*images.shape[:2], size, size)
+    return np.stack(planes).reshape(*images.shape[:2], height, width)

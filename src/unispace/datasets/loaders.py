@@ -14,7 +14,7 @@ import numpy as np
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.datasets.images import as_images, decode_image, resize
-from unispace.io.formats.contract import reading
+from unispace.io.files import file_errors
 
 _COIL_NAME = re.compile(r"(?:.*/)?obj(\d+)__(\d+)\.png")
 _IMAGES_AT_ONCE = 256
@@ -69,7 +69,7 @@ def usps(file: Path) -> Collection:
 
 def _idx(file: Path) -> Array:
     """MNIST's format: the fourth byte counts the dimensions, whose sizes follow."""
-    with reading(file):
+    with file_errors(file):
         content = gzip.decompress(file.read_bytes())
         shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
         return np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
@@ -96,9 +96,9 @@ def coil(file: Path) -> Collection:
         raise InputError(f"{file}: holds no images named like obj1__0.png")
 
     def read(rows: Array, size: int | None) -> Array:
-        with reading(file), zipfile.ZipFile(file) as archive:
+        with file_errors(file), zipfile.ZipFile(file) as archive:
             streams = (io.BytesIO(archive.read(members[row][2])) for row in rows)
-            return np.concatenate([resize(decode_image(stream)[None], size) for stream in streams])
+            return np.concatenate([resize(decode_image(stream).pixels[None], size) for stream in streams])
 
     classes = np.array([number for number, _, _ in members])
     image_shape = read(np.arange(1), None).shape[1:]
@@ -116,7 +116,7 @@ def data4torch(file: Path) -> Collection:
         raise InputError(f"{file}: `data` has shape {shape}, not (samples, channels, height, width)")
 
     def read(rows: Array, size: int | None) -> Array:
-        with reading(file), h5py.File(file) as opened:
+        with file_errors(file), h5py.File(file) as opened:
             parts = np.array_split(rows, math.ceil(len(rows) / _IMAGES_AT_ONCE))
             pixels = np.concatenate([resize(opened["data"][part].astype(np.float32), size) for part in parts])
         return as_images(pixels, str(file))
@@ -140,7 +140,7 @@ def reuters(file: Path) -> Collection:
 
 def csv_numbers(file: Path) -> Array:
     """A published table of numbers below one header row."""
-    with reading(file):
+    with file_errors(file):
         return np.loadtxt(file, delimiter=",", skiprows=1, ndmin=2)
 
 

@@ -1,88 +1,151 @@
-"""Reading a data set's samples from its source."""
+"""Reading a data set's samples from its source: a built-in set, a folder of images, a table, or two views."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import MAX_GRAPH_SAMPLES
-from unispace.datasets.builtin import require_paper_shape
-from unispace.datasets.images import as_images, image_files, is_image, pixel_limits, read_images, resize, unit_range
-from unispace.datasets.locating import open_builtin
-from unispace.datasets.pairs import read_pairs, row_names
-from unispace.datasets.samples import Samples
-from unispace.datasets.source import DataSource
-from unispace.datasets.views import hide_pairs, unit_features
-from unispace.io.formats import is_data_file, open_file, split_key
+from unispace.datasets.builtin import open_builtin, require_paper_shape
+from unispace.datasets.images import (
+    Size,
+    as_images,
+    image_files,
+    is_image,
+    pixel_limits,
+    read_images,
+    resize,
+    unit_range,
+)
+from unispace.datasets.samples import DataSource, Samples, dense
+from unispace.datasets.views import hide_pairs, row_names, unit_features
+from unispace.io.columns import has_decimal_comma, read_number
+from unispace.io.files import visible_files
+from unispace.io.formats import is_data_file, is_text, open_file, split_key, split_suffix
+from unispace.io.names import plain_name
 from unispace.io.options import NO_IDS, ReadOptions
-from unispace.io.values import Rows
+from unispace.io.text import TextFile
+from unispace.io.values import Rows, as_ids, listed
 from unispace.runs.alignment import align
-from unispace.runs.run import Status, embedding_fault
+from unispace.runs.run import embedding_fault
 
 # The readers' messages name flags of `unispace rank`. If a message has the first text, the second is added to it.
-_FLAGS_IN_CONFIG = ("--", "In a config, a data set has the keys `ids`, `coordinates` and `encoding` for these flags.")
+_FLAGS_IN_CONFIG = ("--", "In a config, these flags are keys of the data set, such as `ids` and `transpose`.")
 _FLAGS_IN_PREDICT = ("--coordinates", "For `unispace predict`, write FILE:PATTERN in place of that flag.")
+# Cell barcodes, the accessions of public archives, and numbered samples.
+_SAMPLE_NAME = re.compile(
+    r"[ACGT]{12}|^(?:GSM|[SED]R[RSX])\d+|^(?:TCGA|GTEX)[-.]|^(?i:sample|cell|patient|subject)[\W_]?\d+"
+)
+_GENE_NAME = re.compile(r"^ENS[A-Z]*[GT]\d+|_at$|^(?i:gene|feature|probe|otu|asv)[\W_]?\d+$")
+_GENE_HEADING = re.compile(r"(?i)(?:gene|probe|otu|feature)s?[\W_]?(?:id|name|symbol)?s?|id_ref")
+_HOUSEKEEPING_GENES = frozenset({"actb", "gapdh", "b2m", "malat1", "eef1a1"})
+_NEIGHBOURS_TO_FILL_FROM = 5
+_MOST_DONORS = 1000
+_PAIRS_HEADER = ("view_1", "view_2")
+_LARGEST_EXACT_FLOAT = 2**53
+
+_View = dict[str, int]
+"""A view's row numbers, by the names of its rows."""
 
 
 def read_samples(source: DataSource) -> Samples:
-    """The samples that trainers get: read, checked, subsampled and resized as `source` says."""
+    """The samples that trainers get: read, checked, subsampled and resized as `source` says, with gaps filled."""
     if source.builtin:
         samples = _read_builtin(source.builtin, source)
     elif _holds_images(source):
-        samples = _read_image_files(source)
+        samples = _read_image_files(source, source.image_size)
         if samples.n_source_rows == 1:
             raise InputError(f"{source.path}: is a single image. To train, give a folder with all the images.")
     else:
         samples = _read_tables(source)
-    if len(samples.data) > MAX_GRAPH_SAMPLES:  # the workflow's studies lay out every sample
+    if len(samples) > MAX_GRAPH_SAMPLES:  # the workflow's studies lay out every sample
         raise InputError(
-            f"{source.path or source.builtin}: has {len(samples.data):,} samples, and training takes at most "
+            f"{source.path or source.builtin}: has {len(samples):,} samples, and training takes at most "
             f"{MAX_GRAPH_SAMPLES:,}. Train on fewer, as `subsample` in a config does, and label the rest with "
             "`unispace predict`."
         )
-    return replace(samples, source=source.changes())
+    return replace(samples, source=source.changes() | (samples.source or {}))
 
 
 def read_new_samples(
-    path: str, trained_on: DataSource, feature_range: Array | None = None, columns: Sequence[str] | None = None
+    path: str,
+    trained_on: DataSource,
+    feature_range: Array | None = None,
+    columns: Sequence[str] | None = None,
+    image_size: Size = None,
 ) -> Samples:
-    """Samples for a trained model to label, read as its training data was.
+    """Samples for a trained model to label, read as its training data was. Their gaps are left as NaN.
 
     `path` is FILE[:KEY], an image or a folder of images. All rows are taken, however few or alike they are.
-    Images are scaled by the training data's `feature_range`, if that is given; features are never scaled.
+    Images are scaled by the training data's `feature_range`, and image files are brought to `image_size`.
     `columns` are the training data's features, which a few rows could not tell from ids or labels.
     """
-    kept = {"image_shape", "image_size", "truth_column", "batch_column", "ids", "coordinates", "encoding"}
-    source = DataSource(path=path, **trained_on.model_dump(include=kept))
+    source = trained_on.model_copy(update={"path": path, "subsample": None})
     if _holds_images(source):
-        return _read_image_files(source, feature_range)
-    features = () if columns is None else tuple(columns)
-    table = _read_table(path, replace(source.read_options, features=features), _FLAGS_IN_PREDICT)
-    fault = embedding_fault(table.values, "data")
-    if fault and fault[0] is Status.NON_FINITE:
-        raise InputError(f"{table.source}: {fault[1]}")
+        return _read_image_files(source, image_size, feature_range, source.white_level)
+    features = tuple(columns or ())
+    old, new = split_key(trained_on.path or "")[0], split_key(path)[0]
+    is_alike = split_suffix(old)[1] == split_suffix(new)[1] or (is_text(old) and is_text(new))
+    options = replace(source.read_options, features=features, rows_are_features=bool(source.transpose) and is_alike)
+    table = _read_table(path, options, on_flags=_FLAGS_IN_PREDICT)
+    _require_no_infinity(table)
     samples = _one_view(table, source, feature_range)
     if samples.columns is None:
         return samples
     notes = []
-    if unused := [name for name in table.reading.ignored if name not in source.read_options.reserved]:
+    if unused := [name for name in table.read_as.ignored if name not in options.reserved]:
         notes.append(f"Columns that the run was not trained on were left out: {first_few(unused)}.")
-    if source.ids not in (None, "none") and source.ids not in table.reading.ids:
-        instead = f"taken from {first_few(table.reading.ids)}" if table.reading.ids else "the rows' numbers, from 0"
+    if source.ids not in (None, NO_IDS, *table.read_as.ids) and not source.transpose:
+        instead = f"taken from {first_few(table.read_as.ids)}" if table.read_as.ids else "the rows' numbers, from 0"
         notes.append(f"There is no column {source.ids!r} with one value for each row, so the ids are {instead}.")
-    return replace(samples, notes=notes or None)
+    return replace(samples, notes=notes)
+
+
+def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None = None) -> tuple[Array, list[str]]:
+    """A table with each NaN filled from the rows nearest to its own, or from the nearest of `centres`, and a note.
+
+    A column's mean would put such rows between the clusters, where they could form one of their own.
+    """
+    if not np.isnan(values.data if sparse.issparse(values) else values).any():
+        return values, []
+    from sklearn.impute import KNNImputer
+    from sklearn.preprocessing import StandardScaler
+
+    values = dense(values).copy()
+    gaps = np.isnan(values)
+    donors = values[np.random.default_rng(0).permutation(len(values))[:_MOST_DONORS]] if centres is None else centres
+    with np.errstate(invalid="ignore"):  # of a column that is empty in all donors
+        scaler = StandardScaler().fit(donors.astype(np.float64))
+    means, scales = np.nan_to_num(scaler.mean_), np.nan_to_num(scaler.scale_, nan=1)
+    imputer = KNNImputer(n_neighbors=_NEIGHBOURS_TO_FILL_FROM if centres is None else 1, keep_empty_features=True)
+    rows = gaps.any(axis=1)
+    filled = imputer.fit((donors - means) / scales).transform((values[rows] - means) / scales) * scales + means
+    is_whole = ~np.nan_to_num(values % 1).any(axis=0) & ~gaps.all(axis=0)  # counts stay counts
+    values[rows] = np.where(gaps[rows], np.where(is_whole, filled.round(), filled), values[rows])
+
+    counts = gaps.sum(axis=0)
+    columns = [f"{_column_name(names, column)} ({counts[column]:,})" for column in np.flatnonzero(counts)]
+    origin = "the most similar samples" if centres is None else "the nearest cluster"
+    note = f"missing values in {rows.sum():,} of {len(values):,} samples were filled from {origin}: {listed(columns)}."
+    if n_empty := gaps.all(axis=1).sum():
+        note += f" {n_empty:,} samples have no value at all, so their clusters mean nothing."
+    return values, [note]
+
+
+def _column_name(names: Sequence[str] | None, column: int) -> str:
+    return f"column {column + 1}" if names is None else names[column]
 
 
 def _holds_images(source: DataSource) -> bool:
     """Whether it is an image file, or a folder of them."""
-    if source.path is None:
-        return False
-    path = Path(source.path)
-    return is_image(path) or (path.is_dir() and not is_data_file(path))
+    path = Path(source.path or "")
+    return source.path is not None and (is_image(path) or (path.is_dir() and not is_data_file(path)))
 
 
 def _chosen_rows(n: int, source: DataSource) -> Array:
@@ -92,7 +155,10 @@ def _chosen_rows(n: int, source: DataSource) -> Array:
 
 
 def _require_usable(values: Array, origin: str) -> None:
-    if fault := embedding_fault(values.reshape(len(values), -1), "data"):
+    if sparse.issparse(values):
+        if np.array_equal(dense(values.min(axis=0)), dense(values.max(axis=0))):
+            raise InputError(f"{origin}: all rows of the data are equal")
+    elif fault := embedding_fault(values.reshape(len(values), -1), "data"):
         raise InputError(f"{origin}: {fault[1]}")
 
 
@@ -110,46 +176,126 @@ def _read_builtin(name: str, source: DataSource) -> Samples:
     return _with_hidden_pairs(samples, collection.second_view, source)
 
 
-def _read_image_files(source: DataSource, limits: Array | None = None) -> Samples:
+def _read_image_files(source: DataSource, size: Size, limits: Array | None = None, white_level: int = 0) -> Samples:
     assert source.path is not None
     path = Path(source.path)
     folder, files = (path, image_files(path)) if path.is_dir() else (path.parent, [path])
     rows = _chosen_rows(len(files), source)
     names = np.array([file.relative_to(folder).as_posix() for file in files], dtype=object)
-    images = read_images([files[row] for row in rows], source.image_size)
+    images = read_images([files[row] for row in rows], size, white_level)
+    notes = images.notes
+    if path.is_dir() and (skipped := sorted(set(visible_files(path)) - set(files))):
+        named = listed([file.relative_to(folder).as_posix() for file in skipped])
+        notes.append(f"{path}: skipped {len(skipped):,} files that are not in a known image format: {named}.")
     # Files of 8 or 16 bits state their own range, whatever the training data's was.
-    if limits is None or (images.min() >= 0 and images.max() <= 1):
-        limits = pixel_limits(images)
-    return Samples(unit_range(images, limits), rows, len(files), names, feature_range=limits)
+    if limits is None or (images.pixels.min() >= 0 and images.pixels.max() <= 1):
+        limits = pixel_limits(images.pixels)
+    return Samples(
+        unit_range(images.pixels, limits),
+        rows,
+        len(files),
+        names,
+        source={"white_level": images.white_level},
+        feature_range=limits,
+        read_as=[f"{path} read as: ids = file names; {images.description}"],
+        notes=notes,
+    )
 
 
-def _read_table(reference: str, options: ReadOptions, on_flags: tuple[str, str] = _FLAGS_IN_CONFIG) -> Rows:
+def _read_table(
+    reference: str, options: ReadOptions, doubts_layout: bool = False, on_flags: tuple[str, str] = _FLAGS_IN_CONFIG
+) -> Rows:
+    """A row for each sample. With `doubts_layout`, a file that seems to have a column for each is refused."""
     path, key = split_key(reference)
     try:
-        return open_file(path, options).embedding(key, flatten=True)
+        file = open_file(path, options)
+        if options.rows_are_features and not set(options.features).isdisjoint(file.names):  # the right way round
+            return _read_table(reference, replace(options, rows_are_features=False), on_flags=on_flags)
+        if doubts_layout and isinstance(file, TextFile):  # before the names of genes are refused as ids that repeat
+            _require_samples_in_rows(str(path), file.names, file.names[:1], [])
+        table = file.embedding(key, flatten=True)
+        if doubts_layout:
+            ids = [] if table.ids is None else table.ids.tolist()
+            _require_samples_in_rows(table.source, table.feature_names or (), table.read_as.ids, ids)
+        return _transposed(table) if options.rows_are_features else table
     except InputError as error:
         flag, advice = on_flags
-        if flag not in str(error):
+        if flag not in str(error) or advice in str(error):
             raise
         raise InputError(f"{error} {advice}") from error
+
+
+def _require_samples_in_rows(source: str, columns: Sequence[str], id_heading: Sequence[str], ids: list[str]) -> None:
+    def are_mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
+        return sum(bool(pattern.search(name)) for name in names) > max(len(names) / 2, 2)
+
+    if are_mostly(_SAMPLE_NAME, columns):
+        finding = f"its columns are named like samples ({first_few(filter(_SAMPLE_NAME.search, columns), 2)})"
+    elif are_mostly(_GENE_NAME, ids) or len(_HOUSEKEEPING_GENES.intersection(map(str.lower, ids))) > 1:
+        finding = f"its rows are named like genes or features ({first_few(ids, 2)})"
+    elif any(map(_GENE_HEADING.fullmatch, id_heading)):
+        finding = f"its rows are named under the heading {id_heading[0]!r}"
+    else:
+        return
+    raise InputError(
+        f"{source}: {finding}, but it is the rows that get clustered. "
+        "Give --transpose to cluster the columns, or --no-transpose to cluster the rows all the same."
+    )
+
+
+def _transposed(table: Rows) -> Rows:
+    if len(table.sample_shape) > 1:
+        raise InputError(f"{table.source}: holds images, so --transpose does not apply.")
+    values = sparse.csr_array(table.values.T) if sparse.issparse(table.values) else np.ascontiguousarray(table.values.T)
+    ids = None if table.feature_names is None else as_ids(np.array(table.feature_names), table.source, values.shape[0])
+    names = None if table.ids is None else tuple(table.ids.tolist())
+    read_as = replace(table.read_as, ids=() if ids is None else ("the header",), coordinates=names or ("the rows",))
+    return Rows(values, table.source, ids, feature_names=names, read_as=read_as)
+
+
+def _require_no_infinity(table: Rows) -> None:
+    values = table.values
+    if np.isinf(values.data if sparse.issparse(values) else values).any():
+        row, column = (int(places[0]) for places in (abs(values) == np.inf).nonzero())
+        raise InputError(
+            f"{table.source}: has infinity in row {row + 1}, {_column_name(table.feature_names, column)}. "
+            "Correct it, or leave it empty to have it filled."
+        )
+
+
+def _training_table(reference: str, options: ReadOptions, source: DataSource) -> Rows:
+    """With its gaps filled, and a note on each guess that changes the data."""
+    table = _read_table(reference, options, doubts_layout=source.transpose is None)
+    _require_no_infinity(table)
+    values, notes = table.values, list[str]()
+    is_flat = len(table.sample_shape) < 2 and not source.image_shape
+    if is_flat:
+        values, notes = fill_gaps(values, table.feature_names)
+    _require_usable(values, table.source)
+    ignored = [name for name in table.read_as.ignored if name not in options.reserved]
+    if ignored and table.feature_names is not None and not table.read_as.coordinates_named:
+        notes.append(f"the columns {first_few(ignored, 10)} are not used as features. `coordinates` says which are.")
+    if values.shape[1] == 1 and not (table.read_as.coordinates_named or split_key(reference)[1]):
+        notes.append(f"has only one feature, so its {len(table):,} samples are clustered along a line.")
+    if table.read_as.encodings and not options.encoding:
+        notes.append(f"was read as {table.read_as.encodings[0]}. If that is wrong, set `encoding`.")
+    is_sparse = is_flat and source.second_view is None and sparse.issparse(values)
+    notes = [f"{table.source}: {note}" for note in notes]
+    return replace(table, values=values if is_sparse else dense(values), notes=tuple(notes))
 
 
 def _read_tables(source: DataSource) -> Samples:
     assert source.path is not None
     options = source.read_options
-    first = _read_table(source.path, options)
-    _require_usable(first.values, first.source)
-    if options.ids not in (None, NO_IDS, *first.reading.ids):
+    first = _training_table(source.path, options, source)
+    if options.ids not in (None, NO_IDS, *first.read_as.ids) and not source.transpose:
         raise InputError(f"{first.source}: has no column {options.ids!r} for the ids")
     if source.second_view is None:
-        return _described(_one_view(first, source), [first], options)
+        return _described(_one_view(first, source), first)
 
     # `coordinates` names the columns of view 1. Those of view 2 are named as FILE:PATTERN.
-    second = _read_table(source.second_view, options.for_other_files)
-    _require_usable(second.values, second.source)
-    rows = _chosen_rows(len(first), source)
-    samples = Samples(first.values[rows], rows, len(first), first.ids, columns=_feature_names(first))
-    samples = _described(samples, [first, second], options)
+    second = _training_table(source.second_view, options.for_other_files, source)
+    samples = _described(_one_view(replace(first, sample_shape=()), source), first, second)
     if source.pairs is None:
         return _with_hidden_pairs(samples, _in_order_of(first, second), source)
     names = [row_names(len(view), view.ids) for view in (first, second)]
@@ -159,34 +305,29 @@ def _read_tables(source: DataSource) -> Samples:
 
 def _one_view(table: Rows, source: DataSource, limits: Array | None = None) -> Samples:
     rows = _chosen_rows(len(table), source)
+    columns = None if table.feature_names is None else np.array(table.feature_names, dtype=object)
     shape = _image_shape(table, source)
     if shape is None:
-        return Samples(table.values[rows], rows, len(table), table.ids, columns=_feature_names(table))
-    limits = pixel_limits(table.values) if limits is None else limits
-    images = as_images(table.values.reshape(-1, *shape), table.source, limits)
-    data = resize(images[rows], source.image_size)
-    return Samples(data, rows, len(table), table.ids, columns=_feature_names(table), feature_range=limits)
+        return Samples(table.values[rows], rows, len(table), table.ids, columns=columns)
+    pixels = dense(table.values)
+    if np.isnan(pixels).any():
+        raise InputError(
+            f"{table.source}: has missing pixels, first in row {np.isnan(pixels).any(axis=1).argmax() + 1}"
+        )
+    limits = pixel_limits(pixels) if limits is None else limits
+    images = as_images(pixels.reshape(-1, *shape), table.source, limits)
+    return Samples(
+        resize(images[rows], source.image_size), rows, len(table), table.ids, columns=columns, feature_range=limits
+    )
 
 
-def _feature_names(table: Rows) -> Array | None:
-    return None if table.feature_names is None else np.array(table.feature_names, dtype=object)
-
-
-def _described(samples: Samples, tables: list[Rows], options: ReadOptions) -> Samples:
-    """With the record of how the tables were read, and a note on each guess that changes the data."""
-    lines = []
-    notes = []
-    for table in tables:
-        lines.append(f"{table.source} read as: {table.reading.describe(coordinates_role='features')}")
-        ignored = [name for name in table.reading.ignored if name not in options.reserved]
-        if ignored and table.feature_names is not None and not table.reading.coordinates_named:
-            notes.append(
-                f"{table.source}: the columns {first_few(ignored, 10)} are not used as features. "
-                "`coordinates` says which columns are."
-            )
-        if table.reading.encodings and not options.encoding:
-            notes.append(f"{table.source}: was read as {table.reading.encodings[0]}. If that is wrong, set `encoding`.")
-    return replace(samples, read_as=lines, notes=notes)
+def _described(samples: Samples, *tables: Rows) -> Samples:
+    return replace(
+        samples,
+        read_as=[f"{table.source} read as: {table.read_as.describe(coordinates_role='features')}" for table in tables],
+        notes=[note for table in tables for note in table.notes],
+        encodings=list(tables[0].read_as.encodings) or None,
+    )
 
 
 def _image_shape(table: Rows, source: DataSource) -> tuple[int, ...] | None:
@@ -224,3 +365,55 @@ def _with_second_view(samples: Samples, second: Array, pairs: Array, source: Dat
         samples = replace(samples, data=unit_features(samples.data), feature_range=feature_range)
         second = unit_features(second)
     return replace(samples, second_view=second, pairs=pairs)
+
+
+def read_pairs(file: Path, first_names: list[str], second_names: list[str], encoding: str | None = None) -> Array:
+    """The (pairs, 2) row numbers that a file lists by name: in the columns view_1 and view_2, or in its only two."""
+    if split_suffix(file)[1] and not is_text(file):
+        raise InputError(f"{file}: pairs are read from text only. Save them as CSV, under the header view_1,view_2")
+    views = [{name: row for row, name in enumerate(names)} for names in (first_names, second_names)]
+    line_of_row: list[dict[int, int]] = [{}, {}]
+    for line, cells in _listed_pairs(file, views, encoding):
+        for side, (cell, view) in enumerate(zip(cells, views, strict=True)):
+            name = _as_row_name(cell, view)
+            if name not in view:
+                raise InputError(f"{file}: line {line} {_no_such_row(name, side, views)}")
+            earlier = line_of_row[side].setdefault(view[name], line)
+            if earlier != line:
+                raise InputError(f"{file}: lines {earlier} and {line} both pair {name!r} of view {side + 1}")
+    return np.array([list(rows) for rows in line_of_row], dtype=np.int64).T
+
+
+def _listed_pairs(file: Path, views: list[_View], encoding: str | None) -> list[tuple[int, list[str]]]:
+    """Each pair's line number and its two cells."""
+    table = TextFile(file, ReadOptions(encoding=encoding))
+    names = [plain_name(name) for name in table.grid.header]
+    first_view = Rows(np.empty(len(views[0])), "view 1", np.array(list(views[0]), dtype=object))
+    is_named = set(_PAIRS_HEADER) <= set(names)
+    with_header = is_named or table.has_header(of_labels=True, partner=first_view)
+    if not with_header and names == ["0", "1"] and "1" in views[1]:
+        raise InputError(f"{file}: its first line, 0 and 1, may be a pair or pandas' header. Start with view_1,view_2")
+    lines = list(table.grid.rows(skip=with_header))
+    filled = sorted({column for line in lines for column, cell in enumerate(line.cells) if cell.strip()})
+    columns = [names.index(name) for name in _PAIRS_HEADER] if is_named else filled
+    if lines and len(columns) != 2:
+        odd = next((line for line in lines if sum(map(bool, line.cells)) != 2), lines[0])
+        raise InputError(f"{file}: line {odd.number} has {len(columns)} columns; a pair is a row of each view")
+    return [(line.number, [line.cells[column].strip() for column in columns]) for line in lines]
+
+
+def _as_row_name(cell: str, view: _View) -> str:
+    """numpy.savetxt writes 97 as 9.7e+01, and pandas often as 97.0."""
+    if cell in view or cell.isdigit():
+        return cell
+    number = read_number(cell, has_decimal_comma(cell))
+    is_whole = number is not None and number.is_integer() and abs(number) < _LARGEST_EXACT_FLOAT
+    return str(int(number)) if number is not None and is_whole else cell
+
+
+def _no_such_row(name: str, side: int, views: list[_View]) -> str:
+    view = views[side]
+    if list(view) == row_names(len(view), None):
+        return f"names {name!r}, but the rows of view {side + 1} are numbered from 0 to {len(view) - 1}"
+    swapped = f" View {2 - side} has it: are the columns swapped?" if name in views[1 - side] else ""
+    return f"names {name!r}, which is not among the ids of view {side + 1} ({first_few(view, 3)}).{swapped}"

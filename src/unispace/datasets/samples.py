@@ -1,4 +1,4 @@
-"""A data set's samples in the form that trainers read, and the file that holds them."""
+"""A data set: where its samples come from, the form in which trainers read them, and the file that holds them."""
 
 import json
 import math
@@ -16,14 +16,67 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, require_known_format
 from unispace.base.limits import require_memory
+from unispace.base.schema import Checked, Count, Natural, Share
 from unispace.io.files import atomic_path
+from unispace.io.formats import split_key
+from unispace.io.options import ReadOptions
 
+# What may stand for a file of labels.
+FROM_BUILTIN = "builtin"
+FROM_SUBFOLDERS = "subfolders"
 FORMAT_VERSION = 1
 _SPARSE_FORMAT_VERSION = 2
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _OPTIONAL_NUMBERS = ("second_view", "pairs", "feature_range")
 _OPTIONAL_TEXTS = ("source_ids", "second_ids", "columns")
-_OPTIONAL_JSON = ("source", "read_as", "notes")
+_OPTIONAL_JSON = ("source", "read_as", "notes", "encodings")
+
+
+class DataSource(Checked):
+    builtin: str | None = None
+    files: list[str] = []
+    """Of the built-in data set."""
+    paper_shape: bool = False
+    """Whether to refuse files that differ from the paper's Table A1."""
+    path: str | None = None
+    second_view: str | None = None
+    pairs: str | None = None
+    aligned_share: Share | None = None
+    """For views whose rows all correspond: the share of pairs that stay known."""
+    scale_features: bool = False
+    truth_column: str | None = None
+    """A column that holds true labels, and must stay out of the data and of both views."""
+    batch_column: str | None = None
+    """A column that holds each sample's batch, and stays out of the data likewise."""
+    known_column: str | None = None
+    ids: str | None = None
+    coordinates: str | None = None
+    encoding: str | None = None
+    """These three are as in `ReadOptions`."""
+    transpose: bool | None = None
+    """Whether the file has a column for each sample. If that is not said and looks so, reading stops."""
+    image_shape: list[Count] | None = None
+    image_size: Count | None = None
+    subsample: Count | None = None
+    seed: Natural = 0
+    white_level: Natural = 65535
+    """Found in reading a folder, and kept for new images: the white of its 16-bit files, or 0 if it has none."""
+
+    @property
+    def read_options(self) -> ReadOptions:
+        options = ReadOptions(ids=self.ids, coordinates=self.coordinates, encoding=self.encoding)
+        options = replace(options, rows_are_features=bool(self.transpose))
+        return options.reserving(self.truth_column, self.batch_column, self.known_column)
+
+    @property
+    def references(self) -> list[str]:
+        """The user's own files, as FILE[:KEY]."""
+        return [reference for reference in (self.path, self.second_view, self.pairs) if reference]
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file or folder that is read."""
+        return [*map(Path, self.files), *(split_key(reference)[0] for reference in self.references)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +104,8 @@ class Samples:
     """How the columns of the user's files were understood, a line for each file."""
     notes: list[str] | None = None
     """What the user should be told of that reading."""
+    encodings: list[str] | None = None
+    """Of the files that are not UTF-8."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -34,3 +34,8 @@ def hide_pairs(first: Array, second: Array, aligned_share: float, seed: int) -> 
     known = np.sort(np.random.default_rng([seed, 1]).permutation(len(first))[:n_known])
     partners = np.argsort(order)[known]
     return Views(first, second[order], np.column_stack([known, partners]))
+
+
+def row_names(n: int, ids: Array | None) -> list[str]:
+    """A view's rows go by their ids, or else by their numbers from 0."""
+    return [str(name) for name in (range(n) if ids is None else ids)]

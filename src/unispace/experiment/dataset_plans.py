@@ -6,18 +6,35 @@ from typing import NamedTuple
 
 from unispace.base.errors import InputError
 from unispace.base.schema import digest
-from unispace.datasets.builtin import BUILTIN, require_paper_shape
-from unispace.datasets.download import Remote
-from unispace.datasets.fetching import remotes_in_use
-from unispace.datasets.locating import expected_files, find_files, open_builtin
-from unispace.datasets.samples import FORMAT_VERSION
-from unispace.datasets.source import FROM_BUILTIN, FROM_SUBFOLDERS, DataSource
+from unispace.datasets.builtin import (
+    BUILTIN,
+    Remote,
+    expected_files,
+    find_files,
+    open_builtin,
+    remotes_in_use,
+    require_paper_shape,
+)
+from unispace.datasets.samples import FORMAT_VERSION, FROM_BUILTIN, FROM_SUBFOLDERS, DataSource
 from unispace.experiment.config import Config, Dataset
 from unispace.experiment.source_checksums import source_checksum
 from unispace.io.files import files_at
 from unispace.io.formats import existing_reference, is_data_file, split_key
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".h5ad", ".zarr")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".gz",
+    ".xlsx",
+    ".parquet",
+    ".pq",
+    ".feather",
+    ".jsonl",
+    ".h5ad",
+    ".zarr",
+    ".mtx",
+)
 _UNPACKED_SUFFIXES = (".h5", ".hdf5", ".npy", ".csv", ".tsv", ".txt")
 _PLACES = ("path", "files", "second_view", "pairs", "paper_shape")
 _FOR_VIEWS = ("aligned_share", "scale_features")

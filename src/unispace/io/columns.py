@@ -1,7 +1,8 @@
-"""One column of a table from any format, and the kind of values that it holds."""
+"""One column of a table from any format: the kind of its values, and numbers as people spell them."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
@@ -12,15 +13,76 @@ import pyarrow as pa
 from pyarrow import compute
 
 from unispace.base.arrays import Array
+from unispace.io.csv_files import unguarded
 from unispace.io.names import EMBEDDING_NAMES, plain_name
-from unispace.io.text_numbers import MINUS_SIGN, MISSING, counts_up, is_meant_as_number, is_padded, read_number
-from unispace.io.values import as_text
+from unispace.io.values import as_text, parse_number
 
+MISSING = (
+    *("", "na", "nan", "n/a", "n.a.", "#n/a", "<na>", "null", "none", "missing", "\\n", "?", ".", "-", "--"),
+    *("\N{EN DASH}", "\N{EM DASH}", "#num!", "#div/0!", "#value!", "#null!"),
+)
+"""In lower case."""
+_MINUS_SIGN = "\N{MINUS SIGN}"
+_DECIMAL_COMMA = re.compile(rf"[+\-{_MINUS_SIGN}]?\d*,\d+([eE][+-]?\d+)?")
+_CURRENCY = r"(?:\s?(?:[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF)\s?)?"
+# As a spreadsheet shows it: -$1,200.50, (0.78), 12 % or 3,50 €.
+_FORMATTED = re.compile(
+    rf"(?P<bracket>{_CURRENCY}\()?(?P<sign>[+-]?){_CURRENCY}(?P<inner_sign>-?)(?P<digits>[.,]?\d(?:[\d.,'\s]*\d)?)"
+    rf"{_CURRENCY}(?P<percent>\s?%)?(?(bracket)\))"
+)
 _CELLS_SAMPLED = 200
 _CELLS_GLANCED_AT = 3
 # A list as Python, JSON, numpy, torch or R prints it. The group is what stands between the brackets.
 _VECTOR = re.compile(r"\s*(?:(?:tensor|array)\()?(?:\[+|\{|c?\()([^\[\]{}]*?)(?:\]+[^\[\]]*|[})])\s*")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(|\)")
+
+
+def read_number(cell: str, decimal_comma: bool) -> float | None:
+    """NaN for a missing value, None for text."""
+    text = cell.strip().replace(_MINUS_SIGN, "-")
+    if text.lower() in MISSING:
+        return float("nan")
+    if decimal_comma:
+        return None if "." in text else parse_number(text.replace(",", "."))
+    return parse_number(text)
+
+
+def _read_formatted(cell: str, decimal_comma: bool) -> float | None:
+    """As `read_number`, and also with a currency, thousands separators, a per cent sign, or brackets for minus."""
+    plain = read_number(cell, decimal_comma)
+    match = _FORMATTED.fullmatch(cell.strip().replace(_MINUS_SIGN, "-"))
+    if plain is not None or match is None:
+        return plain
+    group, point = (r"[.'\s]", ",") if decimal_comma else (r"[,'\s]", r"\.")
+    if not re.fullmatch(rf"(?:\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:{point}\d+)?", match["digits"]):
+        return None
+    number = float(re.sub(group, "", match["digits"]).replace(",", ".")) / (100 if match["percent"] else 1)
+    return -number if match["bracket"] or "-" in match["sign"] + match["inner_sign"] else number
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark. A missing value counts as one."""
+    return read_number(cell, decimal_comma=False) is not None or has_decimal_comma(cell)
+
+
+def is_meant_as_number(cell: str) -> bool:
+    return is_number(cell) or any(_read_formatted(cell, decimal_comma) is not None for decimal_comma in (False, True))
+
+
+def counts_up(cells: Sequence[str]) -> bool:
+    """From 0, as pandas numbers rows and columns, or from 1, as R does."""
+    if not cells or cells[0] not in ("0", "1"):
+        return False
+    return all(cell == str(number) for number, cell in enumerate(cells, start=int(cells[0])))
+
+
+def is_padded(cell: str) -> bool:
+    """Such as 007, which is a name rather than a number."""
+    return bool(re.fullmatch(r"\s*0[0-9]+\s*", cell))
+
+
+def has_decimal_comma(cell: str) -> bool:
+    return bool(_DECIMAL_COMMA.fullmatch(cell.strip()))
 
 
 class Kind(Enum):
@@ -53,6 +115,10 @@ class Column:
     def __len__(self) -> int:
         return len(self._cells)
 
+    @property
+    def title(self) -> str:
+        return self.name or ("the row index" if self.is_index else "the unnamed column")
+
     @cached_property
     def kind(self) -> Kind:
         stored = self._cells.type
@@ -77,7 +143,7 @@ class Column:
 
     @cached_property
     def n_distinct(self) -> int:
-        if pa.types.is_string(self._cells.type):
+        if pa.types.is_string(self._cells.type) or pa.types.is_large_string(self._cells.type):
             return len(self._cells.unique())
         return len(pd.unique(self.values()))
 
@@ -107,10 +173,9 @@ class Column:
         if _holds_numbers(self._cells.type) or pa.types.is_null(self._cells.type):
             return np.asarray(self._cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
         cells = [as_text(cell) for cell in self.values()]
-        for row, cell in enumerate(cells):
-            if read_number(cell, decimal_comma=False) is None:
-                raise UnreadableCell(row, f"holds {cell!r}, which is not a number")
-        raise UnreadableCell(0, f"holds {cells[0]!r} as text, not as a number")
+        row = next((row for row, cell in enumerate(cells) if not is_number(cell)), 0)
+        cause = " as text, not as a number" if is_number(cells[row]) else ", which is not a number"
+        raise UnreadableCell(row, f"holds {cells[row]!r}{cause}")
 
     def vectors(self) -> Array:
         """One list of numbers a row. A missing list becomes a row of NaN."""
@@ -141,6 +206,8 @@ class TextColumn(Column):
     """A column of a text file, whose type shows only in its cells."""
 
     def __init__(self, name: str, cells: pa.Array | pa.ChunkedArray, number: int, decimal_comma: bool) -> None:
+        if compute.any(compute.starts_with(cells, "'")).as_py():  # as unispace writes what could be a formula
+            cells = pa.array(map(unguarded, cells.to_pylist()), pa.string())
         super().__init__(name, cells)
         self.number = number
         """Its place in the line, from 1."""
@@ -157,7 +224,7 @@ class TextColumn(Column):
         sample = self._sample()
         if sum(map(is_meant_as_number, sample)) <= len(sample) / 2:
             return Kind.TEXT
-        readable = [read_number(cell, self._decimal_comma) for cell in sample]
+        readable = [_read_formatted(cell, self._has_comma) for cell in sample]
         has_fractions = any(number is not None and number % 1 for number in readable)
         return Kind.FRACTIONAL if has_fractions or not any(readable) else Kind.WHOLE
 
@@ -174,12 +241,18 @@ class TextColumn(Column):
         if self._clean_numbers is not None:
             return self._clean_numbers
         cells = self.values().tolist()
-        numbers = [read_number(cell, self._decimal_comma) for cell in cells]
+        numbers = [_read_formatted(cell, self._has_comma) for cell in cells]
         if None in numbers:
             row = numbers.index(None)
             mark = " with a decimal comma, like the others" if self._decimal_comma else ""
             raise UnreadableCell(row, f"holds {cells[row]!r}, which is not a number{mark}")
         return np.array(numbers, dtype=np.float64)
+
+    @cached_property
+    def _has_comma(self) -> bool:
+        """As its decimal mark: in the whole file, or in amounts such as 3,50 €, which can be read in no other way."""
+        amounts = [cell for cell in self._sample() if not is_number(cell) and is_meant_as_number(cell)]
+        return self._decimal_comma or any(_read_formatted(cell, decimal_comma=False) is None for cell in amounts)
 
     @cached_property
     def _clean_numbers(self) -> Array | None:
@@ -196,7 +269,7 @@ class TextColumn(Column):
             cells = compute.replace_substring(compute.replace_substring(cells, ".", "?"), ",", ".")
         with suppress(pa.ArrowInvalid):
             return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
-        cells = compute.replace_substring(compute.utf8_trim_whitespace(cells), MINUS_SIGN, "-")
+        cells = compute.replace_substring(compute.utf8_trim_whitespace(cells), _MINUS_SIGN, "-")
         missing = compute.is_in(compute.utf8_lower(cells), pa.array(MISSING))
         with suppress(pa.ArrowInvalid):
             return np.asarray(compute.if_else(missing, "nan", cells).cast(pa.float64()).to_numpy(zero_copy_only=False))
@@ -229,7 +302,7 @@ def _vector_parts(cell: str) -> list[str] | None:
 
 
 def is_printed_vector(cell: str) -> bool:
-    parts = _vector_parts(cell)
+    parts = None if is_meant_as_number(cell) else _vector_parts(cell)
     return parts is not None and bool(parts[0]) and read_number(parts[0], decimal_comma=False) is not None
 
 

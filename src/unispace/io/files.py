@@ -1,4 +1,4 @@
-"""Writing files so that a reader never meets half of one."""
+"""Files as such: writing them so that a reader never meets half of one, listing them, and naming their faults."""
 
 import hashlib
 import os
@@ -80,3 +80,27 @@ def real_path(path: Path) -> Path:
 def is_broken_link(path: Path) -> bool:
     """Whether it leads to nothing, or in a loop."""
     return path.is_symlink() and not path.exists()
+
+
+@contextmanager
+def file_errors(path: Path | str) -> Iterator[None]:
+    """Libraries report a damaged file through all kinds of exception. Wrap only their calls in this."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except (PermissionError, FileNotFoundError, IsADirectoryError, BlockingIOError) as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
+    except Exception as error:
+        raise InputError(
+            f"{path}: is truncated, corrupt or not what its name says ({error or type(error).__name__}). "
+            "Save or copy it again."
+        ) from error
+
+
+def pickle_error(source: object) -> InputError:
+    return InputError(
+        f"{source}: holds pickled Python objects, which can run code and are never loaded. Load it yourself, "
+        "then save plain arrays: numpy.savez(path, embedding=numpy.asarray(z, float), "
+        "labels=numpy.asarray(labels, str))"
+    )

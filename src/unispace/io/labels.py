@@ -11,7 +11,7 @@ import pandas as pd
 
 from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.io.text_numbers import MISSING, is_padded
+from unispace.io.columns import MISSING, is_padded
 from unispace.io.values import Rows, as_column, as_text, parse_number
 
 # How R, pandas, databases and spreadsheets write a missing value.
@@ -50,7 +50,7 @@ class _Distinct:
     def refuse(self, code: int, cause: str) -> InputError:
         row = int(np.argmax(self.codes == code))
         line = "" if self._column.line_of is None else f" (line {self._column.line_of(row)})"
-        rival = self._column.reading.rival
+        rival = self._column.read_as.competing_column
         way_out = f". If {rival!r} is the partition, give --labels {shlex.quote(rival)}." if rival else ""
         return InputError(f"{self._column.source}: the label in row {row + 1}{line} {cause}{way_out}")
 
@@ -117,6 +117,11 @@ def partition_of(column: Rows) -> Rows:
                 "so those samples count as noise.",
             )
         texts = distinct.whole_numbers([None if text in missing else text for text in texts])
+    # scikit-learn's HDBSCAN numbers its clusters from 0, and gives -2 for infinite values and -3 for missing ones.
+    negative = {text for text in texts if text and text.startswith("-")} - {str(NOISE)}
+    if are_numbers and negative and negative <= {"-2", "-3"} and "0" in texts:
+        notes += (f"The labels {first_few(sorted(negative))} count as noise, as they do in scikit-learn's HDBSCAN.",)
+        texts = [None if text in negative else text for text in texts]
     clusters = distinct.numbered([None if text == str(NOISE) else text for text in texts], NOISE)
     return replace(clusters, notes=notes)
 
@@ -178,6 +183,12 @@ def own_values(column: Rows) -> Array:
     else:
         values = np.asarray(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce"))
     return np.asarray(values[distinct.codes])
+
+
+def same_partition(one: Array, other: Array) -> bool:
+    """Whether two columns group the rows alike, under any names."""
+    one_codes, other_codes = (pd.factorize(values.ravel().astype(str))[0] for values in (one, other))
+    return np.array_equal(one_codes, other_codes)
 
 
 def as_labels(given: Any, source: str) -> Rows:

@@ -1,8 +1,11 @@
-"""What the name of a column or an array says about its role."""
+"""What names say: the role of a column or an array, the order of runs, and their settings."""
 
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
+
+from natsort import natsort_keygen
 
 from unispace.base.errors import InputError, first_few
 
@@ -13,6 +16,11 @@ ID_NAMES = (
     *("ids", "id", "index", "name", "names", "obs_names", "barcode", "barcodes", "row.names", "rowname"),
     *("sample", "samples", "sample_id", "sample_ids", "cell", "cells", "cell_id"),
 )
+_OWNERS = (
+    *("sample", "cell", "name", "user", "cust", "customer", "client", "patient", "subject", "participant", "person"),
+    *("respondent", "student", "employee", "member", "account", "case", "record", "item", "product", "order", "row"),
+)
+_NUMBERING_WORDS = ("#", "no", "nr", "num", "number", "code", "key", "serial", "idx", "mrn", "rownum", "identifier")
 # In the order of preference.
 TRUTH_NAMES = ("truth", "y_true", "true_labels", "true_label", "ground_truth", *LABEL_NAMES, "class", "target", "y")
 BATCH_NAMES = ("batch", "batches", "batch_id")
@@ -50,6 +58,8 @@ _REDUCTION_WORDS = frozenset(
 )
 # What pandas, R and Arrow call a row index that was saved, read back and saved again.
 _SAVED_INDEX = re.compile(r"|index|level_0|unnamed:_0(\.\d+)?|\.\.\.1|__index_level_\d+__")
+_SETTING = re.compile(r"([^\W\d_][^\W\d]*?)[=_.\- ]?(\d+(?:\.\d+)?(?:e[+-]?\d+)?)", re.IGNORECASE)
+_natural = natsort_keygen()
 
 
 def plain_name(name: str) -> str:
@@ -76,9 +86,29 @@ def is_saved_index(name: str) -> bool:
 
 
 def is_id_name(name: str) -> bool:
-    """A usual name for ids, or one that ends like `CellID`, `patient_id` or `cell.barcode`."""
-    ends_like_ids = re.search(r"(?:[a-z]I[Dd]|[\W_](?i:id|barcode))s?$|^(?i:cell|sample)(?i:id)$", name.strip())
-    return plain_name(name) in ID_NAMES or is_saved_index(name) or bool(ends_like_ids and not is_partition_name(name))
+    """A usual name for ids, such as `sample`, or one that says so."""
+    return plain_name(name) in ID_NAMES or is_saved_index(name) or says_id(name)
+
+
+def says_id(name: str) -> bool:
+    """Such as `ID#`, `CellID`, `patient_id`, `userid` or `cell.barcode`, which no measurement is called."""
+    word = rf"(?:^|[\W_])(?i:(?:{'|'.join(_OWNERS)})?id|uu?id|barcode)s?"
+    return bool(
+        re.search(rf"(?:{word}|[a-z]I[Dd]s?)\W*$|^(?i:id)[\W_]+[^\W\d]", name.strip())
+    ) and not is_partition_name(name)
+
+
+def suggests_id(name: str) -> bool:
+    """Such as `No.`, `patient` or `Account number`, which only the values can confirm."""
+    last = ([word for word in words(name) if word.isalpha()] or [name.strip()])[-1]
+    ends_in_id = last.endswith("id") and not re.search("(?:ac|lip|flu|liqu|sol|hum|pa|val|rap|r|b|m|o|cov)id$", last)
+    return ends_in_id or last in _NUMBERING_WORDS or plain_name(name) in _OWNERS
+
+
+def indicated_partition(name: str) -> str | None:
+    """For a column that may be one of a partition's one-hot columns, such as `cluster_3`, the partition's name."""
+    match = re.fullmatch(r"(.+?)[_. ]?-?\d+", name) or re.fullmatch(r"([^_]+)_.+", name)
+    return match[1] if match and is_partition_name(match[1]) else None
 
 
 def is_partition_name(name: str) -> bool:
@@ -153,3 +183,17 @@ def matching(pattern: str, names: Sequence[str]) -> list[list[int]]:
         else:
             found.append([position for position, name in enumerate(names) if fnmatchcase(name, part)])
     return found
+
+
+def natural_key(name: str) -> tuple[Any, str]:
+    """Sorts k5 before k10. The name itself breaks a tie, as between k05 and k5."""
+    return _natural(name), name
+
+
+def settings_in_names(names: Sequence[str]) -> list[dict[str, float]]:
+    """`lr0.01_eta=0.3` gives lr and eta, provided that every name spells the same settings."""
+    found = [_SETTING.findall(name) for name in names]
+    spellings = {tuple(key for key, _ in pairs) for pairs in found}
+    if len(spellings) != 1 or any(len(set(keys)) != len(keys) for keys in spellings):
+        return [{} for _ in names]
+    return [{key: float(value) for key, value in pairs} for pairs in found]

@@ -1,6 +1,5 @@
 """What the user says about how files are to be read."""
 
-import codecs
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,8 +7,6 @@ from unispace.base.errors import InputError
 
 NO_IDS = "none"
 """As `ids`: match rows by position."""
-CODE_PAGES = ("cp1252", "cp1250", "cp1251")
-"""Windows' Western, Central European and Cyrillic encodings. More candidates make short files go wrong more often."""
 
 
 @dataclass(frozen=True)
@@ -19,36 +16,33 @@ class ReadOptions:
     labels: str | None = None
     """The column or array that holds the partition."""
     ids: str | None = None
-    """The column or array that holds the sample ids."""
     coordinates: str | None = None
     """The columns of the embedding: names, wildcards or ranges FIRST..LAST, separated by commas."""
     encoding: str | None = None
-    """Of text files."""
+    """Of the text files that are not Unicode."""
     reserved: frozenset[str] = frozenset()
     """Columns that have another job, such as the truth or the batch. They are never coordinates,
     and are the partition only if no other column is as likely."""
     annotations: frozenset[str] = frozenset()
     """Those of them that are known to be the truth or the batch in the runs' own files, and so are not ranked."""
     features: tuple[str, ...] = ()
-    """The columns that a model was trained on. A table that has them all gives just these, whatever they hold."""
+    """The columns that a model was trained on. A table gives those that it has, whatever they hold."""
     is_partial: bool = False
     """The file lists some of the samples and was filled in by hand, so its ids may repeat and its rows end early."""
-    code_pages: tuple[str, ...] = CODE_PAGES
-    """What a text file that is not Unicode may be, where `encoding` does not say."""
+    rows_are_features: bool = False
+    """The table is going to be transposed, so its rows' names may repeat and no column of numbers is ids."""
 
     def __post_init__(self) -> None:
         for name in ("labels", "ids", "coordinates", "encoding"):
             value = getattr(self, name)
             if value is not None and not isinstance(value, str):
                 raise InputError(f"{name} must be a name, given as text; got {type(value).__name__}")
-        if self.encoding is not None:
-            try:
-                codecs.lookup(self.encoding)
-                "".encode(self.encoding)
-            except (LookupError, ValueError):
-                raise InputError(
-                    f"{self.encoding!r} is not a text encoding. Examples are utf-8, utf-16, cp1250, cp1251 and cp1252."
-                ) from None
+        try:
+            "".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            raise InputError(
+                f"{self.encoding!r} is not a text encoding. Examples are utf-8, utf-16, cp1250, cp1251 and cp1252."
+            ) from None
 
     def reserving(self, *columns: str | None) -> Self:
         """The same options, with more columns kept out of the coordinates and the partition."""

@@ -1,7 +1,7 @@
-"""Turning what users hand over (arrays, DataFrames, tensors, lists) into checked rows."""
+"""Rows: what users hand over (arrays, DataFrames, tensors, lists), checked, with a record of how it was read."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -12,7 +12,58 @@ from scipy import sparse
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import require_memory, require_sample_count
-from unispace.io.read_as import Reading
+
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class ReadAs:
+    """Which parts of a file got which role, by the names that the user knows them by."""
+
+    ids: tuple[str, ...] = ()
+    coordinates: tuple[str, ...] = ()
+    column: str = ""
+    """The one that holds the partition, or the truth."""
+    ignored: tuple[str, ...] = ()
+    encodings: tuple[str, ...] = ()
+    """Of text that is not UTF-8."""
+    competing_column: str = ""
+    """Another partition beside a `column` called `labels`, which may therefore be the truth."""
+    coordinates_named: bool = field(default=False, compare=False)
+    """The user's pattern chose the coordinates."""
+
+    def beside(self, labels: "ReadAs") -> "ReadAs":
+        """Of a run whose embedding was read as `self`."""
+        used = {*self.ids, *labels.ids, *self.coordinates, labels.column}
+        return ReadAs(
+            tuple(dict.fromkeys(self.ids + labels.ids)),
+            self.coordinates,
+            labels.column,
+            tuple(name for name in dict.fromkeys(self.ignored + labels.ignored) if name not in used),
+            tuple(dict.fromkeys(self.encodings + labels.encodings)),
+            labels.competing_column,
+            self.coordinates_named,
+        )
+
+    def describe(self, column_role: str = "partition", coordinates_role: str = "coordinates") -> str:
+        """Such as `ids = barcode; coordinates = PC_1 .. PC_30; partition = leiden`. Empty for a plain array."""
+        if not self.coordinates and not self.column:
+            return ""
+        coordinates = self.coordinates
+        parts = {
+            "ids": " and ".join(self.ids) or "none (rows match by position)",
+            coordinates_role: f"{coordinates[0]} .. {coordinates[-1]}" if len(coordinates) > 3 else listed(coordinates),
+            column_role: self.column,
+            "ignored": listed(self.ignored),
+            "encoding": " and ".join(self.encodings),
+        }
+        return "; ".join(f"{role} = {names}" for role, names in parts.items() if names)
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_NAMES_SHOWN])
+    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN:,} more"
+
 
 HOW_TO_CLUSTER = (
     "unispace ranks partitions, so cluster each embedding first, for example with "
@@ -43,17 +94,15 @@ class Rows:
     """Of the columns of `values`, where the file names them."""
     possible_ids: Mapping[str, Array] = field(default_factory=dict)
     """Columns of distinct whole numbers. In one file they may be counts; another file can show them to be ids."""
-    reading: Reading = field(default_factory=Reading)
+    read_as: ReadAs = field(default_factory=ReadAs)
+    name: str = ""
+    """Of the column or Series that it is, if that has one."""
     notes: tuple[str, ...] = ()
+    is_reordered: bool = False
+    """These are the rows of runs that list them in different orders, so only ids can match them."""
 
     def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def encoding_advice(self) -> str:
-        """For a message on ids that do not match."""
-        guess = " and ".join(self.reading.encodings)
-        return guess and f" {self.source} is not UTF-8 and was read as {guess}. If that is wrong, give --encoding."
+        return int(self.values.shape[0])
 
     def with_ids(self, ids: Any) -> Self:
         return self if ids is None else replace(self, ids=as_ids(ids, self.source, len(self)))
@@ -105,10 +154,15 @@ def _index_of(given: Any) -> Any:
     return given.index.to_flat_index() if isinstance(given, pd.DataFrame | pd.Series) else None
 
 
-def as_embedding(given: Any, source: str, flatten: bool = False) -> Rows:
-    """n x d floating-point numbers. `flatten` accepts images."""
+def as_embedding(given: Any, source: str, flatten: bool = False, keep_sparse: bool = False) -> Rows:
+    """n x d floating-point numbers. `flatten` accepts images, and `keep_sparse` keeps a sparse matrix, as CSR."""
     if isinstance(given, Rows):
         return given
+    if keep_sparse and sparse.issparse(given) and given.ndim == 2 and all(given.shape) and given.dtype.kind in "fiub":
+        require_sample_count(given.shape[0], source)
+        matrix = sparse.csr_array(given, dtype=_float_type(given.dtype))
+        matrix.sum_duplicates()
+        return Rows(matrix, source)
     values = _frame_to_array(given, source) if isinstance(given, pd.DataFrame) else to_array(given, source)
     if values.dtype == object and values.ndim == 1 and values.size and np.ndim(values[0]) == 1:  # a vector a cell
         values = to_array(values.tolist(), source)
@@ -120,10 +174,14 @@ def as_embedding(given: Any, source: str, flatten: bool = False) -> Rows:
     if len(sample_shape) > 1 and not flatten and math.prod(sample_shape) != max(sample_shape):
         raise InputError(f"{source}: expected samples x dimensions; got shape {values.shape}")
     require_sample_count(len(values), source)
-    values = values.reshape(len(values), -1)
-    if values.dtype not in (np.float16, np.float32, np.float64):
-        values = values.astype(np.float32 if values.dtype.itemsize <= 2 else np.float64)
+    values = values.reshape(len(values), -1).astype(_float_type(values.dtype), copy=False)
     return Rows(values, source, sample_shape=sample_shape).with_ids(_index_of(given))
+
+
+def _float_type(stored: np.dtype[Any]) -> Any:
+    if stored in (np.float16, np.float32, np.float64):
+        return stored
+    return np.float32 if stored.itemsize <= 2 else np.float64
 
 
 def _frame_to_array(frame: pd.DataFrame, source: str) -> Array:
@@ -143,10 +201,11 @@ def as_column(given: Any, source: str) -> Rows:
     if values.size != max(values.shape):
         raise InputError(
             f"{source}: expected one label per sample; got shape {values.shape}. "
-            "For cluster probabilities, take the most likely cluster of each row."
+            "For one-hot columns or cluster probabilities, take the most likely cluster of each row."
         )
     require_sample_count(values.size, source)
-    return Rows(values.ravel(), source).with_ids(_index_of(given))
+    name = given.name if isinstance(given, pd.Series) and isinstance(given.name, str) else ""
+    return Rows(values.ravel(), source, name=name).with_ids(_index_of(given))
 
 
 def as_ids(given: Any, source: str, n_rows: int) -> Array:

@@ -3,14 +3,10 @@
 import json
 from typing import NamedTuple
 
-from unispace.base.errors import InputError
-from unispace.datasets.description import describe_dataset
-from unispace.datasets.fetching import fetch
+from unispace.datasets.builtin import fetch
+from unispace.datasets.description import dataset_warnings, describe_dataset, read_batch, read_known_labels, save_truth
 from unispace.datasets.reading import read_samples
-from unispace.datasets.samples import Samples
-from unispace.datasets.source import DataSource
-from unispace.datasets.truth import read_batch, read_known_labels, save_truth
-from unispace.datasets.validation import dataset_warnings
+from unispace.datasets.samples import DataSource, Samples
 from unispace.io.files import write_text
 from unispace.jobs import Job
 
@@ -40,11 +36,7 @@ def describe_data(task: DescriptionTask, job: Job) -> None:
     samples = Samples.load(job.data) if job.data else None
     description, truth = describe_dataset(task.dataset, task.source, samples, task.labels)
     batch = read_batch(task.dataset, task.batch, samples) if task.batch else None
-    known = None
-    if task.known:
-        if samples is None:
-            raise InputError(f"the data set {task.dataset!r} has `known` labels, which need its `path`")
-        known = read_known_labels(task.dataset, task.known, samples)
+    known = read_known_labels(task.dataset, task.known, samples) if task.known else None
     warnings = dataset_warnings(task.dataset, samples, truth.values if truth else None) if samples else []
     for rows in filter(None, (truth, batch, known)):
         warnings += [f"Data set {task.dataset}: {note}" for note in rows.notes]

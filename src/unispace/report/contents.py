@@ -17,9 +17,9 @@ from scipy import sparse
 
 from unispace.base.arrays import NOISE, Array, in_memory
 from unispace.base.errors import InputError, first_few
+from unispace.io.anndata_files import AnnDataFile, from_object, is_anndata
 from unispace.io.files import visible_files
 from unispace.io.formats import holds_anndata, is_data_file, is_path, open_file, split_key
-from unispace.io.formats.anndata_files import AnnDataFile, from_object, is_anndata
 from unispace.io.options import NO_OPTIONS, ReadOptions
 from unispace.io.values import Rows, as_column, id_texts, to_array
 from unispace.report.wording import percent
@@ -361,7 +361,7 @@ def _from_rows(rows: Rows, sweep: Sweep) -> Contents:
     if len(rows.sample_shape) > 1:
         values = values.reshape(-1, *rows.sample_shape)
     if values.ndim == 1:
-        return _from_columns({rows.reading.column or "value": rows}, rows.source, sweep)
+        return _from_columns({rows.read_as.column or "value": rows}, rows.source, sweep)
     is_image = values.ndim == 3 or (values.ndim == 4 and not {1, 3, 4}.isdisjoint(values.shape[1::2]))
     if values.dtype.kind not in "biuf" or not (values.ndim == 2 or is_image) or 0 in values.shape:
         raise InputError(
@@ -393,7 +393,7 @@ def _from_columns(columns: dict[str, Rows], source: str, sweep: Sweep) -> Conten
     ids = first.ids
     table = pd.DataFrame({name: _typed(rows.values) for name, rows in columns.items()})
     if ids is not None and _mean_words(pd.Series(ids)) >= _WORDS_OF_PROSE and not _any_in(ids, sweep.ids):
-        table[first.reading.ids[0] if first.reading.ids else "text"], ids = ids, None  # texts differ, as ids do
+        table[first.read_as.ids[0] if first.read_as.ids else "text"], ids = ids, None  # texts differ, as ids do
     matched = _matched(ids, len(table), source, sweep)
     numbers = table.select_dtypes("number").astype(float)
     words = table.drop(columns=numbers.columns)

@@ -1,21 +1,26 @@
 """Putting the rows of several files in one order: by id where there are ids, else by position."""
 
+import re
 import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.io.text_numbers import counts_up
+from unispace.io.columns import counts_up
+from unispace.io.labels import own_values
+from unispace.io.names import natural_key
 from unispace.io.values import Rows
-from unispace.runs.names import natural_key
+from unispace.runs.run import embedding_fault
 
 ABSENT = -1
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]+")
 _Order = tuple[str, ...]
 """An input's ids, in the order of its rows."""
 
@@ -36,11 +41,11 @@ class OverlookedIds:
 
     def check(self, *tables: Rows) -> None:
         """Take in the parts of one run, or one other input."""
-        coordinates = {name for rows in tables for name in rows.reading.coordinates}
+        coordinates = {name for rows in tables for name in rows.read_as.coordinates}
         for rows in tables:
             for name in sorted(rows.possible_ids.keys() - coordinates):
                 first = self._first_with.setdefault(name, rows)
-                is_used = name in rows.reading.ids and name in first.reading.ids
+                is_used = name in rows.read_as.ids and name in first.read_as.ids
                 if not is_used and _is_reordered(rows.possible_ids[name], first.possible_ids[name]):
                     raise InputError(
                         f"{rows.source}: {name!r} holds the same numbers as in {first.source}, in another order. If "
@@ -69,6 +74,8 @@ def align(tables: Sequence[Rows], common_samples: bool | None = None, follow_fir
         return Alignment([slice(None)] * len(tables), ids)
 
     id_sets = {order: frozenset(order) for order in distinct}
+    for order in distinct[1:]:
+        require_same_accents(tables[orders.index(order)], tables[orders.index(distinct[0])])
     if not common_samples:
         way_out = "" if common_samples is None else ", or keep only the shared rows with --common-samples"
         with_ids = [(rows.source, id_sets[order]) for rows, order in zip(tables, orders, strict=True) if order]
@@ -99,16 +106,39 @@ def _most_usual(orders: list[_Order]) -> _Order:
 def look_up(samples: Rows, other: Rows, may_lack: bool = False) -> Array:
     """Each sample's row in `other`, which may have more. With `may_lack`, ABSENT for those that it has not."""
     wanted, available = _orders([samples, other])
+    if other.ids is None and samples.is_reordered:
+        raise InputError(
+            f"{other.source}: has no sample ids, and the runs list different rows or another order, "
+            "so its rows cannot be matched. Save it with ids too."
+        )
     if wanted is None or available is None:
         _require_equal_lengths([samples, other])
         return np.arange(len(samples))
     positions: Array = pd.Index(list(available)).get_indexer(list(wanted))
     n_found = np.count_nonzero(positions != ABSENT)
+    if n_found < len(wanted):
+        require_same_accents(other, samples)
     # Row numbers that fit only in part probably count from 1 in one file and from 0 in the other.
     shifted = n_found < len(available) and (counts_up(wanted) or counts_up(available))
     if n_found < len(wanted) and (not may_lack or not n_found or shifted):
         _require_equal_ids([(samples.source, frozenset(wanted)), (other.source, frozenset(available))], "")
     return positions
+
+
+def require_same_accents(one: Rows, other: Rows) -> None:
+    """Stop where ids fail to match only in their letters beyond ASCII, and a file was not Unicode."""
+    encodings = one.read_as.encodings + other.read_as.encodings
+    if not encodings or one.ids is None or other.ids is None:
+        return
+    ours, theirs = set(_composed(one.ids)), set(_composed(other.ids))
+    outlines = {_BEYOND_ASCII.sub("?", name): name for name in sorted(theirs - ours)}
+    for name in sorted(ours - theirs):
+        if partner := outlines.get(_BEYOND_ASCII.sub("?", name)):
+            raise InputError(
+                f"{one.source}: its sample ids differ from those of {other.source}, as {name!r} does from {partner!r}. "
+                f"A file that is not UTF-8 was read as {encodings[0]}. Name its encoding with --encoding, "
+                "such as cp1250 for Central European text or cp1251 for Cyrillic."
+            )
 
 
 def _orders(tables: Sequence[Rows]) -> list[_Order | None]:
@@ -162,9 +192,65 @@ def _require_equal_ids(id_sets: list[tuple[str, frozenset[str]]], way_out: str) 
             if odd
         ]
         if differences:
-            if not "".join(usual ^ ids).isascii():
-                way_out += ". If only their accents differ, name the files' encoding with --encoding"
             raise InputError(
                 f"{source}: its sample ids differ from those of {model}: it {' and '.join(differences)}. "
                 f"Correct the ids{way_out}."
             )
+
+
+def aligned_truth(truth: Rows, samples: Rows) -> Rows:
+    """The true classes in the order of `samples`. As all that follow, it never decides which samples are ranked."""
+    positions, notes = _positions_with_gaps(truth, samples, "They count as unlabelled.")
+    values = np.where(positions == ABSENT, UNLABELLED, truth.values[positions])
+    if (values == UNLABELLED).all():
+        raise InputError(f"{truth.source}: has no label for any of the samples")
+    return replace(_without_unused_names(truth, values), notes=notes)
+
+
+def aligned_batch(batch: Rows, samples: Rows) -> Rows:
+    values = batch.values[look_up(samples, batch)]
+    gaps = np.flatnonzero(values == UNLABELLED)
+    if len(gaps):
+        first = f"row {gaps[0] + 1}" if samples.ids is None else repr(samples.ids[gaps[0]])
+        raise InputError(
+            f"{batch.source}: gives no batch for {len(gaps):,} of {len(values):,} samples, first for {first}. "
+            "Every sample needs one; name a batch of their own for those, such as `unknown`."
+        )
+    return _without_unused_names(batch, values)
+
+
+def aligned_covariate(column: Rows, samples: Rows) -> Rows:
+    """With the user's own values, and NaN or None for a gap."""
+    positions, notes = _positions_with_gaps(column, samples, "They get no colour.")
+    values = own_values(column)[positions]
+    if (positions == ABSENT).any():
+        is_number = values.dtype.kind in "iuf"
+        values = values.astype(float if is_number else object)
+        values[positions == ABSENT] = np.nan if is_number else None
+    return Rows(values, column.source, notes=notes)
+
+
+def aligned_raw(raw: Rows, samples: Rows) -> Rows:
+    positions = look_up(samples, raw)
+    values = raw.values if np.array_equal(positions, np.arange(len(raw))) else raw.values[positions]
+    if fault := embedding_fault(values, "data"):
+        raise InputError(f"{raw.source}: cannot serve as the raw space: {fault[1]}")
+    return replace(raw, values=values)
+
+
+def _positions_with_gaps(other: Rows, samples: Rows, consequence: str) -> tuple[Array, tuple[str, ...]]:
+    """Each sample's row in `other`, and the notes on `other`, with one on the samples that it lacks."""
+    positions = look_up(samples, other, may_lack=True)
+    absent = positions == ABSENT
+    if samples.ids is None or not absent.any():
+        return positions, other.notes
+    lacking = f"lacks {absent.sum():,} of the {len(absent):,} samples ({first_few(samples.ids[absent], 3)})"
+    return positions, (*other.notes, f"{other.source}: {lacking}. {consequence}")
+
+
+def _without_unused_names(classes: Rows, values: Array) -> Rows:
+    """`classes` with other values, numbered 0, 1, ... again."""
+    labelled = values != UNLABELLED
+    renumbered = values.astype(np.int64)
+    used, renumbered[labelled] = np.unique(values[labelled], return_inverse=True)
+    return replace(classes, values=renumbered, names=used if classes.names is None else classes.names[used])

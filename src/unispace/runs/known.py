@@ -7,28 +7,32 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.io.csv_files import unguarded
+from unispace.io.columns import counts_up
 from unispace.io.formats import is_path, open_file, split_key
 from unispace.io.labels import named_classes, truth_of
 from unispace.io.names import TRUTH_NAMES, plain_name
 from unispace.io.options import NO_OPTIONS, ReadOptions
-from unispace.io.text_numbers import counts_up
 from unispace.io.values import Rows, as_column, id_texts
+from unispace.runs.alignment import look_up, require_same_accents
 
 _NOWHERE = -1
 
 
-def read_known(given: Any, samples: Rows, options: ReadOptions = NO_OPTIONS, needs_ids: bool = False) -> Rows:
+def read_known(given: Any, samples: Rows | None, options: ReadOptions = NO_OPTIONS) -> Rows:
     """The known classes of `samples`, numbered from 0 with UNLABELLED elsewhere, with their `names` and `notes`.
 
     `given` is FILE[:COLUMN], `{id: class}`, an array, a Series, or a column that was read already.
-    Where the samples have no ids, their ids are the row numbers from 0. `needs_ids` forbids matching by position.
+    Where the samples have no ids, their ids are the row numbers from 0. Without `samples`, they are those listed.
     """
     listed = _with_one_spelling(_listed_classes(given, samples, options))
-    rows, notes = _sample_rows(listed, samples, needs_ids)
+    if samples is None:
+        ids = None if listed.ids is None else pd.unique(listed.ids)
+        samples = Rows(listed.values if ids is None else ids, listed.source, ids)
+    rows, notes = _sample_rows(listed, samples)
     values = np.full(len(samples), UNLABELLED, dtype=np.int64)
     is_used = (listed.values != UNLABELLED) & (rows != _NOWHERE)
     values[rows[is_used]] = listed.values[is_used]
@@ -49,7 +53,7 @@ def read_known(given: Any, samples: Rows, options: ReadOptions = NO_OPTIONS, nee
     )
 
 
-def _listed_classes(given: Any, samples: Rows, options: ReadOptions) -> Rows:
+def _listed_classes(given: Any, samples: Rows | None, options: ReadOptions) -> Rows:
     """One class for each entry of `given`, whose ids may repeat."""
     source = "the known labels"
     if isinstance(given, Mapping):
@@ -59,15 +63,15 @@ def _listed_classes(given: Any, samples: Rows, options: ReadOptions) -> Rows:
         path, key = split_key(given)
         file = open_file(path, replace(options.for_other_files, is_partial=True))
         column = file.column(key, samples, ("known", *TRUTH_NAMES))
-        if [plain_name(name) for name in (*column.reading.ids, column.reading.column)] == ["id", "label"]:
+        if [plain_name(name) for name in (*column.read_as.ids, column.read_as.column)] == ["id", "label"]:
             return replace(named_classes(column), line_of=column.line_of)
     elif isinstance(given, Rows):
         if given.names is not None:
             return given
         column = given
-    elif hasattr(given, "columns") and {"id", "label"} <= set(given.columns):
+    elif isinstance(given, pd.DataFrame) and {"id", "label"} <= set(given.columns):
         return named_classes(Rows(given["label"].to_numpy(object), source, id_texts(given["id"].tolist())))
-    elif hasattr(given, "iloc"):
+    elif isinstance(given, pd.Series | pd.DataFrame):
         column = replace(as_column(given.to_numpy(), source), ids=id_texts(given.index.to_flat_index().tolist()))
     else:
         column = as_column(given, source)
@@ -94,27 +98,26 @@ def _with_one_spelling(classes: Rows) -> Rows:
     return replace(classes, values=values, notes=tuple(notes))
 
 
-def _sample_rows(listed: Rows, samples: Rows, needs_ids: bool) -> tuple[Array, list[str]]:
+def _sample_rows(listed: Rows, samples: Rows) -> tuple[Array, list[str]]:
     """The sample of each entry, and notes on how they were matched."""
-    is_whole = len(listed) == len(samples) and not needs_ids
+    is_whole = len(listed) == len(samples)
     if listed.ids is None:
-        if needs_ids:
-            raise InputError(f"{listed.source}: has no sample ids, and the runs list their rows in different orders.")
         if not is_whole:
             raise InputError(
                 f"{listed.source}: has {len(listed):,} rows and no ids, but there are {len(samples):,} samples. "
                 "Give one row for each sample, or the columns id and label."
             )
-        return np.arange(len(samples)), []
+        return look_up(samples, listed), []
     ids = [str(row) for row in range(len(samples))] if samples.ids is None else samples.ids.tolist()
     row_of = {unicodedata.normalize("NFC", name): row for row, name in enumerate(ids)}
     names = [unicodedata.normalize("NFC", name) for name in listed.ids]
-    rows = np.array([row_of.get(name, row_of.get(unguarded(name), _NOWHERE)) for name in names], dtype=np.int64)
+    rows = np.array([row_of.get(name, _NOWHERE) for name in names], dtype=np.int64)
     if (rows != _NOWHERE).all():
         return rows, []
+    require_same_accents(listed, samples)
     has_no_match = (rows == _NOWHERE).all()
     if is_whole and ((samples.ids is None and has_no_match) or (counts_up(names) and (has_no_match or counts_up(ids)))):
-        return np.arange(len(samples)), []  # only one side has ids of its own
+        return look_up(samples, replace(listed, ids=None)), []  # only one side has ids of its own
 
     notes = []
     unpadded = {name.lstrip("0") or "0": row for name, row in row_of.items() if name.isdecimal()}
@@ -132,7 +135,7 @@ def _sample_rows(listed: Rows, samples: Rows, needs_ids: bool) -> tuple[Array, l
         known_ids = f"row numbers from 0 to {len(ids) - 1}" if samples.ids is None else f"such as {first_few(ids, 3)}"
         raise InputError(
             f"{listed.source}: no sample has the id {first_few(listed.ids[unknown])}{_places(listed, unknown)}. "
-            f"The samples' ids are {known_ids}.{listed.encoding_advice}"
+            f"The samples' ids are {known_ids}."
         )
     return rows, notes
 

@@ -18,7 +18,6 @@ OWN_PREFIX = "unispace_"
 RECORD_KEY = f"{OWN_PREFIX}run"
 MODEL_PREFIX = f"{OWN_PREFIX}model/"
 CURVE_PREFIX = f"{OWN_PREFIX}curve/"
-FILES_SUFFIX = ".files"
 CONTENT_KEYS = ("embedding", "labels")
 
 
@@ -41,7 +40,7 @@ def write_run(path: Path, run: Run, provenance: Mapping[str, Any]) -> None:
 
 def is_stored_run(path: Path) -> bool:
     """Whether an .npz file has a run's record. One that cannot be opened is an error, but is not called damaged."""
-    from unispace.io.formats.numpy_files import open_npz
+    from unispace.io.arrays import open_npz
 
     return RECORD_KEY in open_npz(path)
 
@@ -101,7 +100,7 @@ def read_group(path: Path, prefix: str) -> dict[str, Array]:
 
 def files_folder(run_file: Path) -> Path:
     """Where the files are kept that a user's command made beside this run."""
-    return run_file.with_suffix(FILES_SUFFIX)
+    return run_file.with_suffix(".files")
 
 
 class _Extras(Mapping[str, Array]):
@@ -139,7 +138,7 @@ def _required(arrays: Mapping[str, Any], key: str) -> Any:
 
 
 def _open(path: Path) -> Mapping[str, Array]:
-    from unispace.io.formats.numpy_files import open_npz  # brings pandas, which training can do without
+    from unispace.io.arrays import open_npz  # brings pandas, which training can do without
 
     with _reporting_damage(path):
         return open_npz(path)

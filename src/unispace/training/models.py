@@ -20,19 +20,19 @@ _OPTIONAL_ARRAYS = ("feature_range", "column_range", "cluster_means")
 _ROWS_TO_LOOK_AT = 1000
 
 
-def _some_rows(data: Array) -> Array:
+def some_rows(data: Array) -> Array:
     return dense(data[:: data.shape[0] // _ROWS_TO_LOOK_AT + 1])
 
 
 def has_whole_numbers(data: Array) -> bool:
     """Whether it is a table of whole numbers, as raw counts are."""
-    return data.ndim == 2 and not (_some_rows(data) % 1).any()
+    return data.ndim == 2 and not (some_rows(data) % 1).any()
 
 
 def typical_size(data: Array) -> float:
     """The root mean square of the values, by which data in other units shows."""
     with np.errstate(over="ignore"):
-        return float(np.sqrt(np.square(_some_rows(data), dtype=np.float64).mean()))
+        return float(np.sqrt(np.square(some_rows(data), dtype=np.float64).mean()))
 
 
 def column_range(data: Array) -> Array | None:

@@ -1,27 +1,33 @@
 """Labelling new samples with the model of a stored run."""
 
 from collections import Counter
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
-from unispace.datasets.reading import read_new_samples
-from unispace.datasets.samples import Samples
-from unispace.datasets.source import DataSource
-from unispace.io.formats import split_key
+from unispace.datasets.images import resize, with_channels
+from unispace.datasets.reading import fill_gaps, read_new_samples
+from unispace.datasets.samples import DataSource, Samples, dense
+from unispace.io.anndata_files import AnnDataFile
+from unispace.io.files import real_path
+from unispace.io.formats import holds_anndata, is_data_file, open_file, split_key
+from unispace.io.names import is_reduction_name
 from unispace.io.options import NO_IDS
 from unispace.runs.run import Run
 from unispace.runs.store import files_folder, is_stored_run, read_provenance, read_run
 from unispace.training import TRAINERS
 from unispace.training.contract import Diverged
-from unispace.training.models import Model, has_whole_numbers, typical_size
+from unispace.training.models import Model, has_whole_numbers, some_rows, typical_size
 from unispace.training.stages import require_torch
 
 _VOTERS = 15
+_MOST_MISSING_SHARE = 1 / 3
 _SUSPICIOUS_FACTOR = 5
 
 
@@ -61,13 +67,16 @@ def label_new_samples(run_file: Path, data: str, ids: str | None = None, encodin
     require_torch(trainer)
     given = {name: value for name, value in (("ids", ids), ("encoding", encoding)) if value is not None}
     trained_on = DataSource.model_validate(model.source | given)
-    data = _with_training_key(data, trained_on)
-    samples = read_new_samples(data, trained_on, model.feature_range, model.columns)
+    data, notes = _with_training_key(data, trained_on)
+    image_size = (model.sample_shape[1], model.sample_shape[2]) if len(model.sample_shape) == 3 else None
+    samples = read_new_samples(data, trained_on, model.feature_range, model.columns, image_size)
     if ids not in (None, NO_IDS) and samples.ids is None:
         raise InputError(f"{data}: has no column {ids!r} for the ids")
+    if not notes and model.columns and all(map(is_reduction_name, model.columns)):
+        notes.append(_same_axes(f"{model.columns[0]} .. {model.columns[-1]}"))
     values, column_notes = _training_columns(samples, model, data)
-    values = _as_in_training(values, model, data)
-    notes = [*(samples.notes or []), *column_notes, *_unit_notes(values, model)]
+    values, form_notes = _as_in_training(values, model, data)
+    notes += [*(samples.notes or []), *column_notes, *form_notes, *_unit_notes(values, model, not form_notes)]
     predict = trainer.load().predict
     assert predict is not None
     try:
@@ -111,31 +120,64 @@ def _why_no_model(run_file: Path) -> str:
     return "It was stored before unispace kept models. Delete the file, and the workflow trains it again with one."
 
 
-def _with_training_key(data: str, trained_on: DataSource) -> str:
-    """A run that was trained on cells.h5ad:X_pca reads new.h5ad:X_pca, unless another key is given."""
+def _with_training_key(data: str, trained_on: DataSource) -> tuple[str, list[str]]:
+    """A run that was trained on cells.h5ad:counts reads new.h5ad:counts, unless another key is given.
+
+    The key of a computed embedding is never inherited: the new file's own X_pca has other axes than the old one's.
+    """
     path, key = split_key(data)
     training_path, training_key = split_key(trained_on.path or "")
-    if key is None and training_key and path.suffix == training_path.suffix:
-        return f"{data}:{training_key}"
-    return data
+    if not training_key or not is_data_file(path):
+        return data, []
+    is_alike = path.suffix == training_path.suffix or (holds_anndata(path) and holds_anndata(training_path))
+    if real_path(path) == real_path(training_path) or not _is_computed(training_key, path):
+        return f"{data}:{training_key}" if key is None and is_alike else data, []
+    if key is not None or not is_alike:
+        return data, [_same_axes(training_key)]
+    raise InputError(
+        f"{data}: the run was trained on {training_key}, an embedding that was computed from {training_path.name}. "
+        "One that is computed from the new samples has other axes, and would give wrong clusters. Project the new "
+        "samples with the same fitted model, as scanpy.tl.ingest(new, old, embedding_method='pca') or a fitted PCA's "
+        f"transform does, save the result, and name it: {data}:KEY."
+    )
 
 
-def _as_in_training(values: Array, model: Model, source: str) -> Array:
-    """The new samples in the training data's shape, and stretched as that was when it was read."""
+def _is_computed(key: str, path: Path) -> bool:
+    """In AnnData, whatever is in obsm. Elsewhere, what is named like an embedding."""
+    file = open_file(path) if holds_anndata(path) else None
+    if isinstance(file, AnnDataFile):
+        with suppress(InputError):
+            return file.locate(key)[0] == "obsm"
+    return is_reduction_name(key) or key.lower() == "embeddings"
+
+
+def _same_axes(name: str) -> str:
+    return (
+        f"The run was trained on {name}, a computed embedding. The clusters are right only if the new samples were "
+        "projected with the same fitted model, and not with one fitted to them."
+    )
+
+
+def _as_in_training(values: Array, model: Model, source: str) -> tuple[Array, list[str]]:
+    """The new samples in the training data's shape, stretched as that was when it was read, and without gaps."""
     shape = tuple(model.sample_shape)
-    if values.ndim == 4 and values.shape[1] == 1 and values.shape[2:] == shape[1:]:
-        values = values.repeat(shape[0], axis=1)  # grey images became colour among the training images, too
+    found = values.shape[1:]
+    notes = []
+    if values.ndim == 4 and len(shape) == 3 and found != shape:
+        values = resize(with_channels(values, shape[0]), None if found[1:] == shape[1:] else (shape[1], shape[2]))
+        notes.append(f"The {_described(found)} were converted to {_described(shape)}, as in training.")
     if values.shape[1:] != shape:
-        raise InputError(
-            f"{source}: has {_described(values.shape[1:])}, but the run was trained on {_described(shape)}"
-        )
-    if values.ndim == 2 and model.feature_range is not None:
+        raise InputError(f"{source}: has {_described(found)}, but the run was trained on {_described(shape)}")
+    if values.ndim == 4:
+        return values, notes
+    if model.feature_range is not None:
         low, high = model.feature_range
-        values = (values - low) / np.where(high > low, high - low, 1)
-    return values
+        values = (dense(values) - low) / np.where(high > low, high - low, 1)
+    values, notes = fill_gaps(values, model.columns, model.cluster_means)
+    return values, [f"{source}: {note}" for note in notes]
 
 
-def _unit_notes(values: Array, model: Model) -> list[str]:
+def _unit_notes(values: Array, model: Model, is_unfilled: bool) -> list[str]:
     """A warning if all the values, or those of some columns, seem to be in other units than in training."""
     size = typical_size(values)
     if not model.typical_size / _SUSPICIOUS_FACTOR <= size <= model.typical_size * _SUSPICIOUS_FACTOR:
@@ -143,7 +185,7 @@ def _unit_notes(values: Array, model: Model) -> list[str]:
             f"The new values have a root mean square of {size:.3g}, and those of the training data had "
             f"{model.typical_size:.3g}."
         )
-    elif model.whole_numbers and not has_whole_numbers(values):
+    elif model.whole_numbers and is_unfilled and not has_whole_numbers(values):
         finding = "The new values have fractions, but those of the training data were whole numbers, as raw counts are."
     elif columns := _columns_out_of_range(values, model):
         finding = f"Most new values lie far outside the training data's range in these columns: {first_few(columns)}."
@@ -158,7 +200,8 @@ def _columns_out_of_range(values: Array, model: Model) -> list[str]:
         return []
     low, high = model.column_range.astype(np.float64)
     width = high - low
-    is_far = (values < low - width) | (values > high + width)
+    rows = some_rows(values)
+    is_far = (rows < low - width) | (rows > high + width)
     suspects = np.flatnonzero((is_far.mean(axis=0) > 0.5) & (width > 0))
     return [model.columns[column] if model.columns else f"column {column + 1}" for column in suspects]
 
@@ -176,11 +219,15 @@ def _training_columns(samples: Samples, model: Model, source: str) -> tuple[Arra
         nameless = source if found is None else "The training data"
         return samples.data, [f"{nameless} has no column names, so the columns were matched by their order."]
     counts = Counter(found)
-    if missing := [name for name in model.columns if name not in counts]:
-        raise InputError(
-            f"{source}: lacks {len(missing):,} of the {len(model.columns):,} columns that the run was trained on: "
-            f"{first_few(missing)}"
-        )
+    missing = [name for name in model.columns if name not in counts]
+    lacking = (
+        f"{source}: lacks {len(missing):,} of the {len(model.columns):,} columns that the run was trained on: "
+        f"{first_few(missing)}."
+    )
+    if len(missing) > _MOST_MISSING_SHARE * len(model.columns):
+        raise InputError(lacking)
+    if missing and model.cluster_means is None:
+        raise InputError(f"{lacking} The run is too old to fill them: delete it, and train it again.")
     wanted = Counter(model.columns)
     if repeated := [name for name in wanted if wanted[name] > 1 or counts[name] > 1]:
         raise InputError(
@@ -188,9 +235,17 @@ def _training_columns(samples: Samples, model: Model, source: str) -> tuple[Arra
             "Give it exactly the training data's columns, in their order."
         )
     position = {name: place for place, name in enumerate(found)}
-    values = samples.data[:, [position[name] for name in model.columns]]
-    unused = [name for name in found if name not in wanted]
-    return values, [f"Columns that the run was not trained on were left out: {first_few(unused)}."] if unused else []
+    values = samples.data
+    notes = []
+    if missing and sparse.issparse(values):  # a gene is left out of a sparse matrix because it has no counts
+        values = sparse.hstack([values, sparse.csr_array((len(samples), 1), dtype=values.dtype)], format="csr")
+        notes.append(f"{lacking} They are taken as 0.")
+    elif missing:
+        values = np.column_stack([values, np.full(len(samples), np.nan, values.dtype)])
+        notes.append(f"{lacking} They are treated as missing values.")
+    if unused := [name for name in found if name not in wanted]:
+        notes.append(f"Columns that the run was not trained on were left out: {first_few(unused)}.")
+    return values[:, [position.get(name, len(found)) for name in model.columns]], notes
 
 
 def _described(sample_shape: tuple[int, ...]) -> str:

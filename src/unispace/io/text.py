@@ -1,0 +1,548 @@
+"""CSV, TSV and similar files: from bytes to text, from text to a grid of cells, and from the grid to a table."""
+
+import codecs
+import csv
+import gzip
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import chardet
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+from pyarrow import csv as arrow_csv
+
+from unispace.base.errors import InputError, first_few
+from unispace.base.limits import MAX_SAMPLES, require_memory, require_sample_count
+from unispace.io.columns import (
+    TextColumn,
+    counts_up,
+    has_decimal_comma,
+    is_meant_as_number,
+    is_number,
+    is_printed_vector,
+)
+from unispace.io.files import file_errors, pickle_error
+from unispace.io.labels import partition_of
+from unispace.io.names import (
+    BATCH_NAMES,
+    LABEL_NAMES,
+    NEUTRAL_NAMES,
+    TRUTH_NAMES,
+    indicated_partition,
+    is_id_name,
+    is_partition_name,
+    is_placeholder,
+    placeholder,
+    plain_name,
+)
+from unispace.io.options import NO_OPTIONS, ReadOptions
+from unispace.io.table import Table
+from unispace.io.values import Rows
+
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_BLOCK_BYTES = 2**24
+_START_BYTES = 2**16
+# Titles and the header are no samples. The exact count is checked once the rows are parsed.
+_SPARE_LINES = 1000
+# The bytes, the text, the parsed cells and the numbers are all held for a moment.
+_MEMORY_PER_BYTE = 5
+
+# Commas come late, because they are also a decimal mark.
+_DELIMITERS = "\t;|, "
+_NO_DELIMITER = "\x1f"
+_ROWS_TO_SNIFF = 60
+_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_DECLARED_DELIMITER = re.compile(rb'"?sep=([ -~\t])"?(?=[\r\n])')  # Excel's hint
+_KNOWN_NAMES = frozenset({"id", "ids", "barcode", "cell_id", "sample_id", "run", "view_1", *LABEL_NAMES})
+# R calls a lone vector x or V1.
+_USUAL_HEADINGS = (*TRUTH_NAMES, *BATCH_NAMES, "x", "v1", "leiden", "louvain", "text", "sentence")
+
+# One cell may hold a whole vector.
+csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
+
+
+def _read_text(path: Path, encoding: str | None, start_only: bool) -> tuple[bytes, str | None]:
+    """The file as UTF-8, and its own encoding if that is another. `start_only` reads enough to see a header."""
+    content = _read_up_to_limit(path, start_only).rstrip(b"\x1a")  # DOS's end of file
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path}: is a workbook or a zip archive, not text. Export it as CSV, or call it .xlsx.")
+    if re.match(rb"\x80[\x02-\x05]", content):
+        raise pickle_error(path)
+    # Code pages cannot be told apart from a few words, so there is one candidate: the user's, or the Western one.
+    other = encoding or "cp1252"
+    try:
+        found = chardet.detect(
+            content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, other), no_match_encoding=other
+        )
+        name = codecs.lookup(found["encoding"] or other).name
+        text = content.decode(name, "ignore" if start_only else "strict")
+    except ValueError as error:
+        raise InputError(f"{path}: is not text in {other} ({error}). Name its encoding with --encoding.") from error
+    return text.removeprefix("\ufeff").encode("utf-8", "replace"), None if name in _UNICODE[:3] else name
+
+
+def _read_up_to_limit(path: Path, start_only: bool) -> bytes:
+    """Stops as soon as the file has too many rows, or would not fit in memory."""
+    chunks = []
+    n_line_ends = 0
+    next_count = MAX_SAMPLES + _SPARE_LINES
+    with file_errors(path), path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        if start_only:
+            return stream.read(_START_BYTES)
+        while chunk := stream.read(_BLOCK_BYTES // 4):
+            chunks.append(chunk)
+            needed = _MEMORY_PER_BYTE * sum(map(len, chunks))
+            require_memory(needed, f"{path}, read as text,", "Save it as .npy or Parquet.")
+            n_line_ends += chunk.count(b"\n") or chunk.count(b"\r")
+            if n_line_ends > next_count:  # blank lines, and line ends inside a cell, are no rows
+                rows = re.finditer(rb"[^\s\0,;][^\r\n]*", re.sub(rb'"[^"]*"', b"_", b"".join(chunks)))
+                require_sample_count(sum(1 for _ in rows) - _SPARE_LINES, str(path))
+                next_count = 2 * n_line_ends
+    return b"".join(chunks)
+
+
+def _read_workbook(path: Path) -> bytes:
+    """Its one sheet as CSV, so that titles and headers are found as in any other table."""
+    with file_errors(path), warnings.catch_warnings(action="ignore"):  # of styles that openpyxl does not know
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
+    if len(filled) > 1:
+        raise InputError(
+            f"{path}: has the sheets {first_few(filled)}. Save the one that you mean as a file of its own."
+        )
+    return "".join(sheet.to_csv(header=False, index=False) for sheet in filled.values()).encode()
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+    start: int
+    """Its first byte."""
+
+    @property
+    def filled_width(self) -> int:
+        """The number of cells up to the last that is not blank."""
+        return next((width for width in range(len(self.cells), 0, -1) if self.cells[width - 1].strip()), 0)
+
+
+class Grid:
+    """A file's cells. `head` is the table's first rows, without titles and blank lines, and `width` its columns."""
+
+    def __init__(self, path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = False) -> None:
+        self._path = path
+        is_workbook = path.suffix.lower() == ".xlsx"
+        self._content, self.encoding = (
+            (_read_workbook(path), None) if is_workbook else _read_text(path, options.encoding, start_only)
+        )
+        self._is_form = options.is_partial and self._find_form()
+        if self._is_form:
+            return
+        if declared := _DECLARED_DELIMITER.match(self._content):
+            self._content = self._content[declared.end() :]
+            self.delimiter = declared[1].decode()
+        else:
+            self.delimiter = "," if is_workbook else next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
+        if self.delimiter == "\t" and b"\t\t" in self._content:
+            self._content = _without_doubled_tabs(self._content)
+        self.head = self._first_lines(self.delimiter)
+        if not self.head:
+            raise InputError(f"{path}: is empty")
+        self._n_fields = _usual_width(self.head)
+        # Spreadsheets pad rows with empty columns.
+        self.width = max(line.filled_width for line in self.head if len(line.cells) == self._n_fields)
+        while len(self.head) > 1 and not self._uncomment_header() and self._starts_with_title():
+            del self.head[0]
+
+    @property
+    def header(self) -> list[str]:
+        """The first row, read as column names."""
+        cells = [cell.strip() for cell in self.head[0].cells]
+        if len(cells) == self._n_fields - 1 == self.width - 1:  # R leaves out the heading of its row names
+            cells = ["", *cells]
+        return self._padded(cells)
+
+    @cached_property
+    def filled(self) -> list[int]:
+        """The positions of the columns that have anything in their first rows."""
+        used = {position for line in self.head for position, cell in enumerate(line.cells) if cell.strip()}
+        return sorted(used.intersection(range(self.width)))
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """The cells of `head` in those columns."""
+        padded = (self._padded(line.cells) for line in self.head)
+        return [[cells[position].strip() for position in self.filled] for cells in padded]
+
+    def rows(self, skip: int = 0, keep_blank: bool = False) -> Iterator[Line]:
+        """The table's rows after the first `skip`, each with `width` cells. `columns` is faster."""
+        lines = (line for line in self._lines(self.delimiter) if line.number >= self.head[0].number)
+        if len(self.head) == skip and self.width > 1:
+            # Blank rows are padding, unless they are all there is: then every value was NaN, as after a divergence.
+            lines = (line for line in lines if len(line.cells) > 1 or line.filled_width)
+        elif not keep_blank:
+            lines = (line for line in lines if line.filled_width)
+        for count, line in enumerate(islice(lines, skip, None)):
+            require_sample_count(count + 1, str(self._path))
+            is_short = len(line.cells) < self.width and not self._is_form
+            if line.filled_width > (0 if is_short else self.width):
+                is_doubled = not is_short and self.delimiter == "\t" and "" in line.cells
+                cause = "Are some tabs doubled" if is_doubled else "Is the file truncated, or does it end in a footer"
+                raise InputError(
+                    f"{self._path}: line {line.number} has {len(line.cells)} fields where the others have "
+                    f"{self.width}. {cause}?"
+                )
+            yield line._replace(cells=self._padded(line.cells))
+
+    def columns(self, skip: int) -> list[pa.ChunkedArray]:
+        """The cells of the rows after the first `skip`, as text."""
+        table = self._parse(self.head[skip].start) if skip < len(self.head) else None
+        if table is None:
+            # Only a walk through the lines can name a faulty one, or even out their spaces and padding.
+            cells = [line.cells for line in self.rows(skip)]
+            return [pa.chunked_array([[row[position] for row in cells]], pa.string()) for position in range(self.width)]
+        require_sample_count(len(table), str(self._path))
+        return list(table.columns)
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return [*cells, *[""] * self.width][: self.width]
+
+    def _parse(self, start: int) -> pa.Table | None:
+        """None unless every row has the same fields."""
+        if f'{self.delimiter} "'.encode() in self._content[start : start + _START_BYTES]:
+            return None
+        names = [str(position) for position in range(self._n_fields)]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(pa.py_buffer(self._content)[start:]),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if not all(compute.all(_is_blank(padding)).as_py() for padding in table.columns[self.width :]):
+            return None
+        table = table.select(range(self.width))
+        blank_rows = _is_blank(table.column(0))
+        for cells in table.columns[1:]:
+            if not compute.any(blank_rows).as_py():
+                return table
+            blank_rows = compute.and_(blank_rows, _is_blank(cells))
+        return table.filter(compute.invert(blank_rows))
+
+    def _lines(self, delimiter: str) -> Iterator[Line]:
+        """Every row of the file, split as it is read."""
+        end = 0
+
+        def texts() -> Iterator[str]:
+            nonlocal end
+            for match in _LINE.finditer(self._content):
+                end = match.end()
+                yield match[0].decode().strip() if delimiter == " " else match[0].decode()
+
+        reader = csv.reader(texts(), delimiter=delimiter, skipinitialspace=True)
+        start = 0
+        try:
+            for cells in reader:
+                yield Line(reader.line_num, cells, start)
+                start = end
+        except csv.Error as error:
+            raise InputError(f"{self._path}: line {reader.line_num} cannot be read: {error}") from error
+
+    def _first_lines(self, delimiter: str) -> list[Line]:
+        return list(islice((line for line in self._lines(delimiter) if line.filled_width), _ROWS_TO_SNIFF))
+
+    def _find_form(self) -> bool:
+        """Look for the header of to_label.csv, below which rows may end early."""
+        for delimiter in ",;\t":
+            lines = self._first_lines(delimiter)
+            for place, line in enumerate(lines):
+                if {"id", "label"} <= set(map(plain_name, line.cells)):
+                    self.delimiter, self.head = delimiter, lines[place:]
+                    self._n_fields = self.width = line.filled_width
+                    return True
+        return False
+
+    def _splits_rows(self, delimiter: str) -> bool:
+        """Whether `delimiter` makes a table of the first rows."""
+        if self._content.find(delimiter.encode(), 0, _BLOCK_BYTES) < 0:
+            return False
+        head = self._first_lines(delimiter)
+        width = _usual_width(head) if head else 0
+        rows = [line.cells for line in head if len(line.cells) == width]
+        if width < 2 or _are_sentences(head, rows, delimiter):
+            return False
+        firsts = [cells[0] for cells in rows]
+        if delimiter == "," and width == 2 and len(rows) < len(head) and len(set(firsts)) < len(firsts):
+            # Such as 0,25 or the subcluster 1,0 below a single name. R's row names could not repeat.
+            return not all(has_decimal_comma(",".join(cells)) for cells in rows)
+        if delimiter != " ":
+            return True
+        # Spaces also stand inside labels, such as "T cell". Columns start with an id or a number.
+        firsts = firsts[1:]
+        is_vector = any(cell.startswith(("[", "(")) for cell in firsts)
+        return not is_vector and (len(set(firsts)) == len(firsts) or all(map(is_number, firsts)))
+
+    def _uncomment_header(self) -> bool:
+        """numpy.savetxt writes its header after `# `, and leaves the header's delimiter to the user."""
+        first, second = self.head[:2]
+        text = self.delimiter.join(first.cells)
+        if not re.match(r"#(?: |[^\W\d])", text) or second.cells[0].startswith("#"):
+            return False
+        splits = (text[1:].strip().split(self.delimiter), re.split(r"[\s,;]+", text[1:].strip()))
+        names = next((names for names in splits if len(names) == self.width), None)
+        is_data = any(cell.strip() and is_number(cell) for cell in second.cells) and not counts_up(second.cells)
+        if names is None or not is_data or (self.width == 1 and " " in names[0]):
+            return False
+        self.head[0] = first._replace(cells=names)
+        return True
+
+    def _starts_with_title(self) -> bool:
+        """Whether the first row of `head` stands above the table: a title, a comment, or names of column groups."""
+        cells = self.head[0].cells
+        filled = [cell for cell in cells if cell.strip()]
+        is_comment = self.delimiter.join(cells).startswith("# ")
+        if self.width == 1:
+            header_follows = any(plain_name(line.cells[0]) in NEUTRAL_NAMES for line in self.head[1:4])
+            return header_follows or is_comment or len(filled) > 1
+        if is_comment or len(cells) not in (self._n_fields, self._n_fields - 1):
+            return is_comment or not any(map(is_number, filled[:2]))
+        if _names_known_columns(self.head[1].cells) and not _names_known_columns(cells):  # group names above a header
+            return not any(map(is_number, filled))
+        if len(filled) != 1 or not cells[0].strip() or is_number(cells[0]):
+            return False
+        # With two columns, a lone cell may also be R's header for one named column.
+        return self.width > 2 or len(cells) > 1 or is_id_name(self.head[1].cells[0])
+
+
+def _are_sentences(head: list[Line], rows: list[list[str]], delimiter: str) -> bool:
+    """Whether a delimiter only cuts prose apart. `rows` are those of `head` that have the usual width."""
+    n_numeric = sum(all(map(is_meant_as_number, column)) for column in zip(*rows[len(rows) > 1 :], strict=True))
+    width = len(rows[0])
+    is_ragged = len(rows) < 0.8 * (len(head) - 1)
+    if delimiter == " ":
+        has_header = len(head[0].cells) in (width, width - 1)
+        return n_numeric < (width - 1) / 2 and (is_ragged or width > 3 or not has_header)
+    has_prose = all(len(" ".join(cells).split()) > width + 1 for cells in rows)
+    has_ids = len({cells[0] for cells in rows if " " not in cells[0].strip()}) == len(rows)
+    return not n_numeric and has_prose and not has_ids and (is_ragged or len(head[0].cells) == 1)
+
+
+def _without_doubled_tabs(content: bytes) -> bytes:
+    """Tabs that were doubled to line up columns, which shows if only single ones make the rows equally wide."""
+
+    def is_rectangular(text: bytes) -> bool:
+        return len({line.count(b"\t") for line in [line for line in text.splitlines() if b"\t" in line][1:]}) == 1
+
+    if is_rectangular(content):
+        return content
+    single = re.sub(rb"\t+(?=[\r\n]|\Z)|(?<=\t)\t+", b"", content)
+    return single if is_rectangular(single) else content
+
+
+def _names_known_columns(cells: list[str]) -> bool:
+    names = [plain_name(cell) for cell in cells if cell.strip()]
+    return len(names) > 1 and not any(map(is_number, names)) and bool(_KNOWN_NAMES.intersection(names))
+
+
+def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return compute.equal(compute.utf8_trim_whitespace(cells), "")
+
+
+def _usual_width(lines: list[Line]) -> int:
+    # On a tie the later rows win: titles and R's short header come first.
+    return Counter(len(line.cells) for line in reversed(lines)).most_common(1)[0][0]
+
+
+class TextFile:
+    """Decides whether the first row is a header, and leaves the rest to `Table`. It is a `DataFile`."""
+
+    def __init__(self, path: Path, options: ReadOptions = NO_OPTIONS) -> None:
+        self.grid = Grid(path, options)
+        self._source = str(path)
+        self._options = options
+        self._tables: dict[bool, Table] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return self.grid.header if self.has_header() else list(map(placeholder, range(self.grid.width)))
+
+    @property
+    def has_labels(self) -> bool:
+        """Judged by the names first, so that a log or another stray table is never parsed."""
+        named = (
+            is_partition_name(name) or indicated_partition(name) or name == self._options.labels for name in self.names
+        )
+        return any(named) and self._table(self.has_header()).has_labels
+
+    @property
+    def has_embedding(self) -> bool:
+        return self.has_labels and self._table(self.has_header()).has_embedding
+
+    def embedding(self, key: str | None = None, flatten: bool = False) -> Rows:
+        with_header = self.has_header(key)
+        rows = self._table(with_header).embedding(key, flatten)
+        commas = self._decimal_commas
+        if (
+            commas
+            and self.grid.delimiter != ";"
+            and all(re.fullmatch(r"\W?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+        ):
+            raise InputError(
+                f"{self._source}: the comma in {commas[0]!r} could mark decimals or thousands. "
+                "Save it with decimal points and without thousands separators."
+            )
+        if not with_header:
+            return replace(rows, feature_names=None)
+        if counts_up(self.grid.sample[0]):
+            hint = f"line {self.grid.head[0].number} was read as a header, since it counts the columns"
+            return replace(rows, numbered_header=True, hint=hint)
+        return rows
+
+    def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
+        with_header = self.has_header(key, of_labels=True, partner=partner)
+        cells = self._with_decimal_points(self._table(with_header).partition_column(key, partner))
+        return self._with_hint(partition_of(cells), with_header, partner)
+
+    def column(
+        self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
+    ) -> Rows:
+        with_header = self.has_header(key, of_labels=True, partner=partner)
+        return self._with_gaps(self._table(with_header).column(key, partner, usual_names), with_header, partner)
+
+    def columns(self, partner: Rows | None = None) -> dict[str, Rows]:
+        with_header = self.has_header(of_labels=True, partner=partner)
+        found = self._table(with_header).columns(partner)
+        return {name: self._with_gaps(rows, with_header, partner) for name, rows in found.items()}
+
+    def has_header(self, key: str | None = None, of_labels: bool = False, partner: Rows | None = None) -> bool:
+        """A first row `of_labels` may be text, or 0 and 1, as any other. Then `partner`'s ids and length decide."""
+        options = self._options
+        named = {key, options.labels, options.ids, *options.reserved, *options.features}
+        first, *below = self.grid.sample
+        if key and of_labels and not is_placeholder(key):
+            return True
+        if len(self.grid.head[0].cells) < self.grid.width or any(
+            cell in named and not is_number(cell) for cell in first
+        ):
+            return True
+        has_known_name = (first[0] and is_id_name(first[0])) or any(plain_name(cell) in LABEL_NAMES for cell in first)
+        if len(first) > 1 and has_known_name and not _is_id(first[0], partner):
+            return True
+        if any(map(is_printed_vector, first)):
+            return False
+        if of_labels and len(first) == 1:
+            return self._tops_labels(partner)
+        if of_labels and len(first) == 2:  # a header is neither a known id nor a label that recurs
+            if not first[0] or _is_id(first[0], partner):
+                return not first[0]
+            if first == ["0", "1"]:
+                return not all(is_number(cells[0]) for cells in below)
+            return (
+                not any(map(is_number, first)) and not _is_id(first[1], partner) and first[1] not in self._last_cells()
+            )
+
+        numbers = [cell for cell in first if cell and is_number(cell)]
+        if numbers == ["0"] and first[0]:  # pandas' name for a lone column, unless it is a value like those below it
+            return not all(cells[first.index("0")].lstrip("-").isdecimal() for cells in below)
+        if not numbers or (counts_up(numbers) and (len(numbers) > 1 or not first[0])):
+            return True
+        # Numbers as names, such as years or resolutions, stand beside an empty corner or a word above numbers.
+        words_top_numbers = [
+            all(is_number(cells[place]) for cells in below)
+            for place, cell in enumerate(first)
+            if not is_meant_as_number(cell)
+        ]
+        if below and sum(words_top_numbers) > 1:
+            return True
+        return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
+
+    def _tops_labels(self, partner: Rows | None) -> bool:
+        label = self.grid.sample[0][0]
+        rest = self._last_cells()
+        one_too_many = partner is not None and len(rest) == len(partner)
+        if is_number(label):
+            return label == "0" and one_too_many and partner is not None and partner.numbered_header
+        if label in rest:
+            return False
+        if one_too_many or plain_name(label) in _USUAL_HEADINGS or all(map(is_number, rest)):
+            return True
+        others_repeat = len(set(rest)) < len(rest) / 2
+        if others_repeat and partner is not None and len(rest) + 1 == len(partner):
+            raise InputError(
+                f"{self._source}: line {self.grid.head[0].number}, {label!r}, is either a header, and then a row is "
+                "missing, or a cluster of one sample. Start the file with the line `labels`."
+            )
+        return others_repeat
+
+    def _last_cells(self) -> list[str]:
+        return [cell.strip() for cell in self._table(with_header=True).content[-1].values().tolist()]
+
+    def _table(self, with_header: bool) -> Table:
+        if with_header not in self._tables:
+            grid = self.grid
+            names = grid.header if with_header else list(map(placeholder, range(grid.width)))
+            cells = grid.columns(skip=with_header)
+            decimal_comma = bool(self._decimal_commas)
+            columns = [TextColumn(names[place], cells[place], place + 1, decimal_comma) for place in grid.filled]
+
+            def line_of(row: int) -> int:
+                return next(islice(grid.rows(skip=with_header), row, None)).number
+
+            self._tables[with_header] = Table(self._source, columns, self._options, line_of, grid.encoding)
+        return self._tables[with_header]
+
+    @cached_property
+    def _decimal_commas(self) -> list[str]:
+        """The first rows' numbers with a comma, if that is the file's decimal mark."""
+        cells = [cell for line in self.grid.head for cell in line.cells]
+        with_comma = [cell.strip() for cell in cells if "," in cell and has_decimal_comma(cell)]
+        n_with_point = sum("." in cell and is_number(cell) for cell in cells) if with_comma else 0
+        return with_comma if len(with_comma) > n_with_point else []
+
+    def _with_decimal_points(self, rows: Rows) -> Rows:
+        """A spreadsheet's 1,0 is a number. scanpy's 1,0 beside 1,1 are the names of subclusters."""
+        if not self._decimal_commas:
+            return rows
+        distinct = {cell.strip() for cell in set(rows.values.tolist())}
+        subclusters = [cell for cell in distinct if re.fullmatch(r"\d+,[1-9]\d*", cell)]
+        are_names = bool(subclusters) and all(f"{cell.split(',')[0]},0" in distinct for cell in subclusters)
+        if are_names or not all(map(is_number, distinct)):
+            return rows
+        return replace(rows, values=np.array([cell.replace(",", ".") for cell in rows.values], dtype=object))
+
+    def _with_gaps(self, rows: Rows, with_header: bool, partner: Rows | None) -> Rows:
+        """In a file without ids, blank lines are gaps if the samples are too few without them."""
+        rows = self._with_decimal_points(rows)
+        if partner is not None and rows.ids is None and len(rows) < len(partner):
+            filled = [bool(line.filled_width) for line in self.grid.rows(skip=with_header, keep_blank=True)]
+            if len(filled) >= len(partner) and not any(filled[len(partner) :]):
+                values = np.full(len(partner), "", dtype=object)
+                values[filled[: len(partner)]] = rows.values
+                return replace(rows, values=values, line_of=None)
+        return self._with_hint(rows, with_header, partner)
+
+    def _with_hint(self, rows: Rows, with_header: bool, partner: Rows | None) -> Rows:
+        """Add what would explain a wrong number of rows."""
+        if partner is None or len(rows) == len(partner):
+            return rows
+        for row, (line, following) in enumerate(pairwise(self.grid.rows(skip=with_header)), start=2):
+            if following.number > line.number + 1:
+                return replace(rows, hint=f"row {row} (line {line.number + 1}) is empty and was skipped")
+        if not with_header and self.grid.header[0] == "0":
+            return replace(rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`")
+        return rows
+
+
+def _is_id(cell: str, partner: Rows | None) -> bool:
+    return partner is not None and partner.ids is not None and cell in partner.ids
