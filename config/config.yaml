@@ -1,4 +1,4 @@
-# The demo, and the defaults beneath every --configfile. docs/configuration.md describes each key.
+# The demo, and the defaults beneath every --configfile. docs/workflow.md describes each key.
 experiment: demo
 
 datasets:

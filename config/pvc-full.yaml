@@ -1,4 +1,4 @@
-# The PVC supplement's experiments at their published size, meant for a GPU (docs/pvc.md).
+# The PVC supplement's experiments at their published size, meant for a GPU (docs/reproduction.md).
 experiment: pvc-full
 
 datasets:

@@ -1,4 +1,4 @@
-# Choosing PVC's lambda by held-out known pairs, with the networks and schedules of pvc.yaml (docs/pvc.md).
+# Choosing PVC's lambda by held-out known pairs, with the networks and schedules of pvc.yaml (docs/reproduction.md).
 experiment: pvc-lambda
 
 datasets:

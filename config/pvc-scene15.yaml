@@ -1,4 +1,4 @@
-# PVC on Scene-15 at the published widths and schedule, for Table 5 and Figure 1 (docs/pvc.md).
+# PVC on Scene-15 at the published widths and schedule, for Table 5 and Figure 1 (docs/reproduction.md).
 experiment: pvc-scene15
 
 datasets:

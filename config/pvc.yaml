@@ -1,4 +1,4 @@
-# The PVC supplement's experiments, with narrower networks and shorter schedules for two cores (docs/pvc.md).
+# The PVC supplement's experiments, with narrower networks and shorter schedules for two cores (docs/reproduction.md).
 # pvc-full.yaml has the published sets and sizes.
 experiment: pvc
 

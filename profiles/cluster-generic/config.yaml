@@ -1,4 +1,4 @@
-# snakemake --profile profiles/cluster-generic --configfile config/paper.yaml     (docs/clusters.md)
+# snakemake --profile profiles/cluster-generic --configfile config/paper.yaml     (docs/workflow.md)
 # As written it suits PBS Pro and OpenPBS. For another scheduler, change these three commands.
 executor: cluster-generic
 # A site without GPUs refuses ngpus, even ngpus=0.

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm --configfile config/paper.yaml     (docs/clusters.md)
+# snakemake --profile profiles/slurm --configfile config/paper.yaml     (docs/workflow.md)
 # Memory and time come from the rules, where they grow with the data and with each attempt.
 executor: slurm
 jobs: 100

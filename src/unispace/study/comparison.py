@@ -86,9 +86,11 @@ def paper_claims(outline: Outline, correlations: pd.DataFrame, choices: pd.DataF
     main = in_variant(with_nmi, main_variant(scoring))
     claims = [
         claim("The unified space ranks runs better than the other three spaces.", _lead, main, "spearman"),
-        claim("It picks a number of clusters nearer the truth.", _lead, errors, "error"),
-        claim("Its perplexity matters little.", _perplexity_effect, unified, perplexity_variants(scoring)),
-        claim("More dimensions make it worse.", _dimension_effect, unified, dimensions),
+        claim("The unified space picks a number of clusters nearer the truth.", _lead, errors, "error"),
+        claim(
+            "The unified space's perplexity matters little.", _perplexity_effect, unified, perplexity_variants(scoring)
+        ),
+        claim("More dimensions make the unified space worse.", _dimension_effect, unified, dimensions),
     ]
     return claims if any(each.findings for each in claims) else []
 
@@ -106,7 +108,7 @@ def _lead(table: pd.DataFrame, column: str) -> Finding | None:
     gains = -means if column == "error" else means
     rival = gains.drop("unified").idxmax()
     measure = "error of K" if column == "error" else "correlation"
-    text = f"{measure} {means['unified']:z.2f}, against {means[rival]:z.2f} for the best other ({rival})"
+    text = f"{measure} {means['unified']:z.2f}, against {means[rival]:z.2f} for the best other, {rival}"
     return bool(gains["unified"] - gains[rival] >= CLEAR_DIFFERENCE), text
 
 
@@ -119,7 +121,7 @@ def _perplexity_effect(unified: pd.DataFrame, variants: list[Variant]) -> Findin
     means = _by_variant(unified, variants, "perplexity")
     if len(means) < 2:
         return None
-    text = f"correlation {means.min():z.2f} to {means.max():z.2f} at {means.index[0]:g} to {means.index[-1]:g}"
+    text = "correlation " + ", ".join(f"{mean:z.2f} at {perplexity:g}" for perplexity, mean in means.items())
     return bool(means.max() - means.min() <= SMALL_RANGE), text
 
 

@@ -21,6 +21,8 @@ from unispace.study.paper_tables import paper_tables
 from unispace.study.typesetting import MARKUP_SYMBOLS, Table
 
 _MAIN_TABLES = ("table_1", "table_2")
+# On this page a win share is one run's, and "best" could be read as best by the true labels.
+_METHOD_HEADINGS = {"Win share": "Method wins", "Its best run": "Its highest-scoring run"}
 _TOPIC_TITLES = {
     "choices": "The run chosen in each sweep",
     "matchings": "Matchings of the two views",
@@ -131,10 +133,9 @@ def _pool(dataset: str, outline: Outline, folder: Path, table: Table) -> dict[st
     methods = method_summary(pooled[pooled["dataset"] == dataset])
     methods["title"] = [outline.method_titles[method] for method in methods["method"]]
     title = outline.dataset_titles[dataset]
-    # Elsewhere on the page a win share is one run's.
     own_table = table._replace(
         blocks=[block._replace(title="") for block in table.blocks if block.title == title],
-        groups=["Method wins" if group == "Win share" else group for group in table.groups],
+        groups=[_METHOD_HEADINGS.get(group, group) for group in table.groups],
         note=table.note.replace("Win share", "Method wins"),
     )
     caption = "Each mark is a run, scored among the runs of all methods."
