@@ -23,14 +23,14 @@ from unispace.datasets.description import describe_dataset
 from unispace.datasets.loaders import csv_numbers
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order
-from unispace.experiment.held_out import held_out_scores
-from unispace.experiment.manifest import SweepPlan
+from unispace.experiment.chosen import held_out_scores
+from unispace.experiment.outline import SweepPlan
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job, data, training
 from unispace.metrics.agreement import acc, nmi
 from unispace.runs.run import Run
 from unispace.runs.store import read_run
-from unispace.study.pvc.alignment_trial import Trial
+from unispace.study.supplement import Trial
 from unispace.training.kmeans import kmeans
 
 DATA = Path(os.environ.get("UNISPACE_DATA", "data"))

@@ -1,1 +1,0 @@
-"""The experiments and tables of PVC's supplement."""

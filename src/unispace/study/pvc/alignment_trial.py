@@ -1,5 +1,0 @@
-"""Moved to `supplement`."""
-
-from unispace.study.supplement import Trial
-
-__all__ = ["Trial"]
