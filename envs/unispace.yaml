@@ -9,6 +9,7 @@ dependencies:
   - h5py >=3.11
   - hdbscan >=0.8.40
   - jinja2 >=3.1.2
+  - joblib >=1.4
   - matplotlib-base >=3.9
   - natsort >=8.4
   - numba >=0.61
