@@ -36,6 +36,7 @@ QUICK = {
     "idec": {"hidden_widths": [16], "embedding_dimension": 4, "pretraining_epochs": 3, "epochs": 3},
     "vae_leiden": {"hidden_widths": [16], "embedding_dimension": 4, "epochs": 3},
     "pca_kmeans": {"components": 4},
+    "estimator": {"estimator": "sklearn.mixture:GaussianMixture", "covariance_type": "spherical", "n_init": 3},
     "pvc": {"widths": [32, 4], "batch_size": 32, "pretraining_epochs": 2, "epochs": 2, "refinement_steps": 2},
     "two_view_baseline": MATCHING | {"model": "dccae", "components": 3, "hidden_widths": [16], "epochs": 2},
     "lmsc": MATCHING | {"latent_dimension": 6, "iterations": 10, "kmeans_restarts": 2},

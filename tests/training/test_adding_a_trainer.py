@@ -10,13 +10,13 @@ from unispace.training import TRAINERS
 
 
 def test_a_trainer_can_be_added_as_described(monkeypatch, tmp_path):
-    code, description, line = examples("docs/trainers.md", "Adding a trainer", "python")
-    for name, source in (("unispace.training.projection.train", code), ("unispace.training.projection", description)):
+    code, description = examples("docs/trainers.md", "Adding a trainer", "python")
+    for name, source in (("unispace.training.tabular.projection", code), ("description", description)):
         module = ModuleType(name)
         exec(source, vars(module))
         monkeypatch.setitem(sys.modules, name, module)
-    ((name, trainer),) = eval(f"{{{line}}}", vars(module)).items()
-    monkeypatch.setitem(TRAINERS, name, trainer)
+    name = "projection"
+    monkeypatch.setitem(TRAINERS, name, module.PROJECTION)
     method = {"name": name, "grid": {"components": [3]}}
     plan = Plan({"experiment": "e", "datasets": [{"name": "digits", "n_clusters": 2}], "methods": [method]})
     (planned,) = plan.training.values()

@@ -17,7 +17,7 @@ from unispace.training.tabular import VaeSettings
 from unispace.training.tabular.dec import soft_assignments
 from unispace.training.tabular.vae import Vae
 
-NAMES = [name for name, trainer in TRAINERS.items() if trainer.reads == "features"]
+NAMES = [name for name, trainer in TRAINERS.items() if trainer.reads == "features" and name != "estimator"]
 AUTOENCODER = {"hidden_widths": [64], "batch_size": 64, "pretraining_epochs": 40, "pretraining_learning_rate": 0.005}
 LONGER = {
     "dec": AUTOENCODER | {"epochs": 15},

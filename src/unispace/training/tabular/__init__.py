@@ -1,5 +1,12 @@
 """The trainers that read a table of features, and their settings. Planning imports this, so it imports no torch."""
 
+import inspect
+from pkgutil import resolve_name
+from typing import Any, Self
+
+from pydantic import ConfigDict, model_validator
+
+from unispace.base.errors import InputError
 from unispace.base.schema import Count, Natural, NonNegative, Plural, Positive
 from unispace.training.contract import Settings, Trainer, TrainerCode
 from unispace.training.scaling import FeatureSettings
@@ -130,4 +137,53 @@ IDEC = Trainer(
     pretraining=AutoencoderSettings,
     pretrained_by="dec",
     default_grid={"embedding_dimension": [5, 10, 20], "clustering_weight": [0.1, 1.0]},
+)
+
+
+def estimator_class(name: str) -> type[Any]:
+    """The clusterer that `module:Class` names."""
+    try:
+        kind = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"the estimator {name!r} cannot be imported: {error}. Name it as module:Class.") from error
+    if not isinstance(kind, type) or not hasattr(kind, "fit_predict"):
+        raise InputError(f"the estimator {name!r} is no class with the method fit_predict")
+    return kind
+
+
+def k_parameter(kind: type[Any]) -> str | None:
+    """What a clusterer or a mixture calls K. None if it finds K itself."""
+    return next((name for name in ("n_clusters", "n_components") if name in inspect.signature(kind).parameters), None)
+
+
+class EstimatorSettings(FeatureSettings, Settings):
+    """Every further setting is a parameter of the estimator."""
+
+    model_config = ConfigDict(extra="allow")
+
+    estimator: str
+    """As `module:Class`. Planning imports it, so that a wrong name stops the workflow before any job."""
+    n_clusters: Plural | None = None  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _are_its_parameters(self) -> Self:
+        kind = estimator_class(self.estimator)
+        given = self.model_extra or {}
+        if (name := k_parameter(kind)) in given:
+            raise ValueError(f"`{name}` is K, which comes from the data set's `n_clusters` or `cluster_grid`")
+        try:
+            inspect.signature(kind).bind_partial(**given)
+        except TypeError as error:
+            raise ValueError(f"{kind.__name__} {error}") from error
+        return self
+
+
+def _load_estimator() -> TrainerCode[EstimatorSettings]:
+    from unispace.training.tabular.estimator import predict, train
+
+    return TrainerCode(train, predict=predict)
+
+
+ESTIMATOR = Trainer(
+    "Estimator", EstimatorSettings, _load_estimator, version=1, reads="features", takes_sparse=True, torch_stages=()
 )
