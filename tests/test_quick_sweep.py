@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from unispace import InputError
 from unispace.experiment.chosen import chosen_runs
-from unispace.quick_sweep import Choices, cluster_counts, prepare
+from unispace.quick_sweep import Choices, _command_with_labels, cluster_counts, prepare
 from unispace.runs.store import read_run
 
 KINDS = np.arange(120) % 3
@@ -75,6 +75,14 @@ def test_bad_input_is_refused_before_anything_is_written(changes, message):
     with pytest.raises(InputError, match=message):
         prepared(**changes)
     assert not Path("out").exists()
+
+
+def test_the_command_that_a_page_prints_is_this_one_with_the_labels():
+    choices = Choices("my data.csv", "2..4", known="old.csv", image_size=8, transpose=False, anonymous=True)
+    assert _command_with_labels(choices, Path("out")) == (
+        "unispace sweep 'my data.csv' --clusters 2..4 --known labels.csv --image-size 8 --no-transpose --anonymous "
+        "--out out"
+    )
 
 
 def unispace(*arguments, status=0):

@@ -1,5 +1,6 @@
 """`unispace sweep`: writing a config for a data set, running the workflow on it, and telling the answer."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
@@ -17,26 +18,27 @@ from rich.progress import Progress
 from snakemake.api import SnakemakeApi
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger as snakemake_logger
+from snakemake.scheduling.greedy import SchedulerSettings as GreedySettings
 from snakemake.settings import types as settings
 from snakemake.utils import available_cpu_count
 
 from unispace.base.errors import InputError, require_choice
-from unispace.datasets.description import describe_dataset
+from unispace.datasets.description import dataset_warnings, describe_dataset, read_batch, read_known_labels
 from unispace.datasets.images import image_files
 from unispace.datasets.reading import read_samples
-from unispace.datasets.source import FROM_SUBFOLDERS
-from unispace.datasets.truth import read_batch, read_known_labels
-from unispace.datasets.validation import dataset_warnings
+from unispace.datasets.samples import FROM_SUBFOLDERS
 from unispace.experiment.chosen import SWEEP_EXPERIMENT, UNFINISHED, read_outcome
 from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER
 from unispace.experiment.plan import Plan
 from unispace.experiment.results import read_results
-from unispace.io.files import checksum, write_text
+from unispace.io.files import checksum, file_errors, write_text
 from unispace.io.formats import is_data_file, split_key
-from unispace.io.formats.contract import reading
 from unispace.io.output_folder import RECORD, OutputFolder, kept_notes, require_writable
+from unispace.jobs import COMMAND_VARIABLE
 from unispace.jobs.wiring import Watcher
 from unispace.report.answer import Answer
+from unispace.report.ranking_files import require_safe_target
+from unispace.runs.sweep import Sweep
 from unispace.study.contents import result_files
 from unispace.study.page import study_page
 from unispace.training import TRAINERS
@@ -76,6 +78,7 @@ class Choices(NamedTuple):
     coordinates: str | None = None
     encoding: str | None = None
     transpose: bool | None = None
+    anonymous: bool = False
     seed: int = 0
 
 
@@ -124,7 +127,7 @@ def _fitting_image_size(folder: Path) -> int | None:
     """None if the images are small and alike already."""
     sizes = set()
     for file in image_files(folder):
-        with reading(file), Image.open(file) as image:
+        with file_errors(file), Image.open(file) as image:
             sizes.add(image.size)
     longest_side = max(map(max, sizes))
     return None if len(sizes) == 1 and longest_side <= _LARGEST_IMAGE_SIZE else min(longest_side, _LARGEST_IMAGE_SIZE)
@@ -212,6 +215,7 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
         "experiment": SWEEP_EXPERIMENT,
         "seed": choices.seed,
         "repetitions": choices.repetitions,
+        "anonymous": choices.anonymous,
         "datasets": [dataset],
         "methods": _methods(choices, "n_clusters" if len(counts) > 1 else "hyperparameters", tell),
         "scoring": {"approaches": ["unified"], "indices": ["silhouette"], "perplexities": [], "dimensions": []},
@@ -219,6 +223,8 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
     plan = Plan(config)
     if plan.warnings:
         raise InputError(f"{plan.warnings[0]} Ask for fewer clusters, methods or repetitions.")
+    for place in plan.outline.places:
+        require_safe_target(out / plan.results / place / RANKING_FOLDER, Sweep([]))
     _check_data(plan, choices, counts, tell)
     n_runs = sum(len(sweep.trained) for sweep in plan.sweeps.values())
     titles = ", ".join(plan.outline.method_titles.values())
@@ -248,6 +254,7 @@ def _run_workflow(snakefile: Path, config_file: Path, cores: int | None) -> None
             workflow.dag(settings.DAGSettings(force_incomplete=True, rerun_triggers=triggers)).execute_workflow(
                 execution_settings=settings.ExecutionSettings(lock=False, no_hooks=True),
                 scheduling_settings=settings.SchedulingSettings(scheduler="greedy"),
+                scheduler_settings=GreedySettings(),
             )
         except WorkflowError as error:
             causes = watcher.failures() or [str(error)]
@@ -313,16 +320,31 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
         )
     )
     tell(f"The clusters are in {paths['samples.csv']}, and {paths['report.html']} explains them.")
+    if outcome.data_held:
+        tell(f"The pages that it links to contain {outcome.data_held}. --anonymous leaves them out.")
     if "to_label.csv" in paths:
         questions = shlex.quote(str(paths["to_label.csv"]))
         tell(f"For a better choice, fill in {questions}, and run this command with --known {questions}")
     tell(f"To label new samples: unispace predict {shlex.quote(str(out))} NEW_DATA")
 
 
+def _command_with_labels(choices: Choices, out: Path) -> str:
+    """This call again, with the labels that a page lets the user download."""
+    words = ["unispace", "sweep", choices.data]
+    for name, value in choices._replace(known="labels.csv")._asdict().items():
+        flag = name.replace("_", "-")
+        if name != "data" and value != Choices._field_defaults.get(name):
+            words += (
+                [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", str(value)]
+            )
+    return shlex.join([*words, "--out", str(out)])
+
+
 def sweep(choices: Choices, out: Path, snakefile: Path, cores: int | None, tell: Tell) -> None:
     """The whole command."""
     config, plan = prepare(choices, out, tell)
     results = out / plan.results
+    os.environ[COMMAND_VARIABLE] = _command_with_labels(choices, out)
     try:
         # Unlike Snakemake's own lock, this one ends with its process, so a killed call leaves nothing to unlock.
         with FileLock(out / ".snakemake" / "sweep.lock", timeout=0):

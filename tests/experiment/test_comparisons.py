@@ -7,7 +7,7 @@ import pytest
 from tests.examples import make_sweep, quiet_rank, save_npz
 from tests.experiment import fixtures
 from unispace.base.workers import Workers
-from unispace.datasets.truth import save_truth
+from unispace.datasets.description import save_truth
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool

@@ -8,7 +8,7 @@ from sklearn.metrics import silhouette_score
 from tests.examples import make_sweep, quiet_rank, save_npz
 from tests.experiment import fixtures
 from unispace.base.workers import Workers
-from unispace.datasets.truth import save_truth
+from unispace.datasets.description import save_truth
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.results import LAYOUT_COLUMNS, SWEEP

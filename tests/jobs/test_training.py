@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from unispace import InputError
+from unispace.datasets.description import save_truth
 from unispace.datasets.samples import Samples
-from unispace.datasets.truth import save_truth
 from unispace.experiment.outline import SweepPlan, TrainedRun
 from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.jobs import Job

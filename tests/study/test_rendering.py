@@ -86,7 +86,7 @@ def study(tmp_path_factory):
         if plan.topic == "optimal-k":
             draw_paper_figure(plan, outline, folder)
     for place in outline.places:
-        write_text(folder / place / OUTCOME_FILE, json.dumps(Outcome(None, [], {})._asdict()))
+        write_text(folder / place / OUTCOME_FILE, json.dumps(Outcome(None, [])._asdict()))
     for dataset in outline.dataset_titles:
         (folder / f"datasets/{dataset}.warnings.txt").touch()
     write_text(folder / "report.html", study_page(outline, folder))
@@ -154,7 +154,7 @@ def test_each_sweep_links_to_its_own_page_which_names_it_and_links_back(results,
         assert section.locator(".verdict li").count() > 1
         section.get_by_role("link", name="its own page").click()
         assert choice in page.text_content("main")
-        assert (title if position else "all methods together") in page.title()
+        assert (title if position else "all methods together") in page.inner_text("#context")
         page.locator("a[href$='../report.html']").first.click()
         assert page.url == (results / "report.html").as_uri()
 

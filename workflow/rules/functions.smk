@@ -1,6 +1,7 @@
 # What the rules ask of the plan: their inputs, tasks and resources.
-from unispace.datasets.source import DataSource
+from unispace.datasets.samples import DataSource
 from unispace.io.files import checksum
+from unispace.io.formats import is_data_file
 from unispace.jobs.wiring import plug_in_digests, write_task
 
 DATASETS_FOLDER = f"{RESULTS}/datasets"
@@ -130,7 +131,13 @@ def scoring_task(wildcards):
 
 
 def ranking_task(wildcards):
-    return {"scored": scoring_task(wildcards), "title": OUTLINE.places[wildcards.place]}
+    path = PLAN.datasets[dataset_of(wildcards)].config.path
+    return {
+        "scored": scoring_task(wildcards),
+        "title": OUTLINE.places[wildcards.place],
+        "anonymous": PLAN.config.anonymous,
+        "images": path if path and Path(path).is_dir() and not is_data_file(Path(path)) else None,
+    }
 
 
 def candidates_task(wildcards):

@@ -68,6 +68,9 @@ def command(
             "--transpose/--no-transpose", help="Whether DATA has a column for each sample, as genes by cells."
         ),
     ] = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave the samples' ids and content out of the pages.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The random seed.")] = 0,
     cores: Annotated[
         int | None, typer.Option("--cores", "--threads", min=1, help="How many jobs run at once.  [default: all]")

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.errors import InputError
-from unispace.datasets.pairs import row_names
 from unispace.datasets.samples import Samples
-from unispace.datasets.views import hiding_order
+from unispace.datasets.views import hiding_order, row_names
 from unispace.experiment.outline import OUTCOME_FILE, Outline, SweepPlan
 from unispace.experiment.results import SWEEP, of_sweep, read_results
 from unispace.metrics.indices import NO_INDEX
@@ -35,8 +34,10 @@ class Outcome(NamedTuple):
     answer: dict[str, Any] | None
     """The fields of an `Answer`. None if nothing could be ranked."""
     notes: list[str]
-    classes: dict[str, str]
+    classes: dict[str, str] = {}
     """By cluster, where labels are known."""
+    data_held: str = ""
+    """What the ranking's page holds of the user's data, in words."""
 
 
 def read_outcome(place: Path) -> Outcome:

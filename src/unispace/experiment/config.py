@@ -270,6 +270,8 @@ class Config(Checked):
     """How many times each grid point is trained, each with another seed."""
     compare_methods: bool = True
     """Also ranks the runs of all methods on a data set together."""
+    anonymous: bool = False
+    """Leaves the samples' ids and content out of the pages."""
     exclude: list[Exclusion] = []
     scoring: Scoring = Scoring()
     pvc_supplement: Supplement | None = None

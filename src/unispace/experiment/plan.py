@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import MAX_RUNS
 from unispace.base.schema import derive_seed, digest
-from unispace.datasets.builtin import BUILTIN
-from unispace.datasets.download import Remote
+from unispace.datasets.builtin import BUILTIN, Remote
 from unispace.experiment.config import TASKS, Config, Dataset, Method, Task, parse_config
 from unispace.experiment.dataset_plans import DatasetPlan, missing_data, plan_dataset
 from unispace.experiment.grids import GridPoint, check_method, grid_of, grid_points, require_grid_size, trainer_of
@@ -17,8 +16,7 @@ from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRu
 from unispace.io.files import files_at
 from unispace.io.formats import existing_reference, split_key
 from unispace.io.options import ReadOptions
-from unispace.runs.sources.authors import find_runs, select_runs
-from unispace.runs.sources.manifest import find_manifest, listed_files
+from unispace.runs.listings import find_manifest, find_runs, listed_files, select_runs
 from unispace.training import TRAINERS
 from unispace.training.contract import Recipe
 from unispace.training.inputs import can_read, wrong_data_message

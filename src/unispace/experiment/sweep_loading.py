@@ -5,8 +5,8 @@ from pathlib import Path
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
+from unispace.datasets.description import load_truth
 from unispace.datasets.samples import Samples
-from unispace.datasets.truth import load_truth
 from unispace.experiment.outline import SweepPlan, TrainedRun
 from unispace.experiment.source_checksums import samples_checksum
 from unispace.io.options import ReadOptions

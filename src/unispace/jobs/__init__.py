@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 NO_ROOM_STATUS = 28
+COMMAND_VARIABLE = "UNISPACE_KNOWN_COMMAND"
+"""By which `unispace sweep` tells the pages how it is called with known labels. It makes no result stale."""
 
 _JOBS_BY_STAGE = {
     "data": "download prepare_data describe_data",

@@ -4,6 +4,7 @@ matplotlib and the scoring code are slow to load, so only the jobs that need the
 """
 
 import json
+import os
 import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,25 +12,31 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
+from unispace.datasets.description import load_truth
 from unispace.datasets.samples import Samples
-from unispace.datasets.truth import load_truth
 from unispace.experiment.chosen import Outcome
 from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline, read_outline, write_outline
 from unispace.experiment.results import of_chooser, read_results, summaries
 from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, files_at, write_text
-from unispace.jobs import Job
+from unispace.jobs import COMMAND_VARIABLE, Job
 from unispace.jobs.scoring import ScoringTask, cached_ranking
 from unispace.report.answer import plain_answer
+from unispace.report.page import data_held
 from unispace.report.ranking_files import remove_ranking, write_ranking
 from unispace.runs.store import read_run
 from unispace.study import contents, typesetting
 from unispace.study.page import study_page, study_tables
 
+_COMMAND_FOR_A_CONFIG = "unispace workflow --cores all --configfile CONFIG  # with `known: labels.csv` in the data set"
+
 
 class RankingTask(NamedTuple):
     scored: ScoringTask
     title: str
+    anonymous: bool
+    images: str | None
+    """The data set's folder of images, which gives sharper thumbnails than the prepared samples."""
 
 
 class CandidatesFigureTask(NamedTuple):
@@ -68,14 +75,23 @@ def show_ranking(task: RankingTask, job: Job) -> None:
     """Write for a sweep or a pool what `unispace rank` would. Only a pool gets the figure files."""
     ranked, notes = cached_ranking(task.scored, job)
     folder = job.out / RANKING_FOLDER
-    outcome = Outcome(None, notes, {})
+    outcome = Outcome(None, notes)
     if ranked is None:
         remove_ranking(folder)
     else:
         back = "../" * len(folder.relative_to(task.scored.datasets_folder.parent).parts) + "report.html"
-        kept = write_ranking(folder, ranked, len(task.scored.sweeps) > 1, title=task.title, back_link=back)
+        kept = write_ranking(
+            folder,
+            ranked,
+            figures=len(task.scored.sweeps) > 1,
+            anonymous=task.anonymous,
+            title=task.title,
+            back_link=back,
+            known_command=os.environ.get(COMMAND_VARIABLE, _COMMAND_FOR_A_CONFIG),
+        )
         named = ranked.clusters.reindex(columns=["cluster", "class"]).dropna().astype(str)
-        outcome = Outcome(plain_answer(ranked)._asdict(), [*ranked.notes, *kept], dict(named.to_numpy()))
+        held = "" if task.anonymous else data_held(ranked)
+        outcome = Outcome(plain_answer(ranked)._asdict(), [*ranked.notes, *kept], dict(named.to_numpy()), held)
     write_text(job.out / OUTCOME_FILE, json.dumps(outcome._asdict(), indent=2) + "\n")
 
 
