@@ -16,9 +16,7 @@ from unittest.mock import patch
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from unispace.datasets.builtin import BUILTIN
-from unispace.datasets.fetching import fetch
-from unispace.datasets.locating import find_files, open_builtin
+from unispace.datasets.builtin import BUILTIN, fetch, find_files, open_builtin
 from unispace.datasets.samples import Samples
 from unispace.training import TRAINERS
 from unispace.training.contract import Recipe

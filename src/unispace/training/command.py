@@ -97,7 +97,7 @@ def _working_folder(target: Path) -> Iterator[Path]:
 
 def _extra_arrays(output: Path) -> tuple[dict[str, Array], list[str]]:
     """The output's other arrays that a stored run can hold, and the names of those that it cannot."""
-    from unispace.io.formats.numpy_files import open_npz
+    from unispace.io.arrays import open_npz
 
     arrays = open_npz(output)
     others = [name for name in arrays if name not in CONTENT_KEYS]
