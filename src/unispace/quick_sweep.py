@@ -160,9 +160,10 @@ def _methods(choices: Choices, task: str, tell: Tell) -> list[dict[str, Any]]:
     if not choices.methods and find_spec("torch") is None:
         names = [name for name in names if not TRAINERS[name].needs_torch]
         tell("PyTorch is not installed, so no network is trained. Install the `train` extra to get it.")
+    offered = [name for name, trainer in TRAINERS.items() if trainer.reads != "views" and name != "estimator"]
     methods = []
     for name in dict.fromkeys(names):
-        require_choice("--methods", name, [name for name, trainer in TRAINERS.items() if trainer.reads != "views"])
+        require_choice("--methods", name, offered)
         require_torch(TRAINERS[name])
         method: dict[str, Any] = {"name": name, "tasks": [task]}
         if choices.scaling != "auto" and TRAINERS[name].reads == "features":

@@ -196,3 +196,15 @@ def test_editing_a_commands_script_plans_new_runs(tmp_path):
 def test_the_published_schema_is_current():
     """`make schema` writes it."""
     assert json.loads((ROOT / "workflow/schemas/config.schema.json").read_text()) == Config.model_json_schema()
+
+
+def test_an_estimator_gets_its_grid_and_k_only_if_it_takes_one():
+    def recipes(estimator, grid, task="hyperparameters"):
+        method = {"name": "mine", "estimator": estimator, "grid": grid, "tasks": [task]}
+        return [planned.recipe.settings for planned in Plan(changed("methods", [method])).training.values()]
+
+    mixtures = recipes("sklearn.mixture:GaussianMixture", {"reg_covar": ["1e-3", 0.1]})
+    assert [(each["reg_covar"], each["n_clusters"]) for each in mixtures[:2]] == [(0.001, 10), (0.1, 10)]
+    assert recipes("sklearn.cluster:DBSCAN", {"eps": [1, 2]})[0] == {"estimator": "sklearn.cluster:DBSCAN", "eps": 1}
+    with pytest.raises(InputError, match="takes no number of clusters"):
+        recipes("sklearn.cluster:DBSCAN", {"eps": [1, 2]}, "n_clusters")

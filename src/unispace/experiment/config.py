@@ -139,18 +139,21 @@ class Exclusion(Checked):
 _TRAINING_KEYS = ("settings", "overrides", "grid", "repetitions")
 _KEYS_BY_KIND = {
     "trainer": _TRAINING_KEYS,
+    "estimator": _TRAINING_KEYS,
     "command": (*_TRAINING_KEYS, "version", "sources"),
     "runs": ("pair", "cross", "labels", "ids", "coordinates", "encoding"),
 }
 
 
 class Method(Checked):
-    """A source of runs: one of our trainers, your own command, or runs that exist."""
+    """A source of runs: one of our trainers, an estimator, your own command, or runs that exist."""
 
     name: Name
     title: str | None = None
     trainer: str | None = None
     """One of the built-in trainers, such as `jule` or `dec`; by default the name."""
+    estimator: str | None = None
+    """A clusterer with scikit-learn's interface, as `module:Class`. The settings are its parameters."""
     command: str | None = None
     """Your training command, with {data}, {output}, {n_clusters}, {seed} and a {placeholder} per setting."""
     sources: list[str] = []

@@ -17,6 +17,7 @@ from unispace.io.files import checksum, files_at
 from unispace.training import TRAINERS
 from unispace.training.command import PROVIDED, RESERVED, named_files, placeholders
 from unispace.training.contract import Recipe
+from unispace.training.tabular import estimator_class, k_parameter
 
 
 class GridPoint(NamedTuple):
@@ -32,7 +33,18 @@ def trainer_of(method: Method) -> str | None:
     """The built-in trainer of a method; None for a command or existing runs."""
     if method.command is not None or method.runs is not None:
         return None
-    return method.trainer or method.name
+    return "estimator" if method.estimator else method.trainer or method.name
+
+
+def finds_k_itself(method: Method) -> bool:
+    """Whether the method is an estimator without a parameter for K."""
+    return method.estimator is not None and k_parameter(estimator_class(method.estimator)) is None
+
+
+def _checked_settings(method: Method, trainer: str, settings: dict[str, Any]) -> Any:
+    if method.estimator:
+        settings = {key: _as_number(value) for key, value in settings.items()} | {"estimator": method.estimator}
+    return TRAINERS[trainer].settings.model_validate(settings)
 
 
 def grid_of(method: Method) -> dict[str, list[Any]]:
@@ -78,7 +90,8 @@ def check_method(method: Method, where: str) -> None:
     trainer = trainer_of(method)
     if trainer is not None and trainer not in TRAINERS:
         raise InputError(
-            f"{where}: {trainer!r} is not a trainer ({', '.join(TRAINERS)}). Set `trainer`, `command` or `runs`."
+            f"{where}: {trainer!r} is not a trainer ({', '.join(TRAINERS)}). "
+            "Set `trainer`, `estimator`, `command` or `runs`."
         )
     for place, settings in _settings_by_place(method):
         if "n_clusters" in settings:
@@ -88,7 +101,7 @@ def check_method(method: Method, where: str) -> None:
                 _check_command_setting(method.command, key, value, f"{where}.{place}.{key}")
         if trainer is not None:
             try:
-                TRAINERS[trainer].settings.model_validate(settings | {"n_clusters": 2})
+                _checked_settings(method, trainer, settings | {"n_clusters": 2})
             except ValidationError as error:
                 raise InputError(describe(error, f"{where}.{place}")) from error
 
@@ -184,7 +197,7 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
             )
             pretraining = None
         else:
-            checked = TRAINERS[trainer].settings.model_validate(given)
+            checked = _checked_settings(method, trainer, given)
             settings = dict(checked)
             recipe = _trainer_recipe(trainer, dataset, task, checked, seed)
             pretraining = _pretraining_recipe(trainer, dataset, checked, seed)

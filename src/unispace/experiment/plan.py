@@ -11,7 +11,15 @@ from unispace.base.schema import derive_seed, digest
 from unispace.datasets.builtin import BUILTIN, Remote
 from unispace.experiment.config import TASKS, Config, Dataset, Method, Task, parse_config
 from unispace.experiment.dataset_plans import DatasetPlan, missing_data, plan_dataset
-from unispace.experiment.grids import GridPoint, check_method, grid_of, grid_points, require_grid_size, trainer_of
+from unispace.experiment.grids import (
+    GridPoint,
+    check_method,
+    finds_k_itself,
+    grid_of,
+    grid_points,
+    require_grid_size,
+    trainer_of,
+)
 from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRun
 from unispace.io.files import files_at
 from unispace.io.formats import existing_reference, split_key
@@ -267,6 +275,10 @@ def _tasks(method: Method, where: str, dataset: DatasetPlan) -> list[Task]:
 def _cluster_counts(method: Method, where: str, dataset: DatasetPlan, task: Task) -> list[int]:
     """The values of K for a task. A command that tunes hyperparameters may find K itself, and then gets none."""
     name = dataset.config.name
+    if finds_k_itself(method):
+        if task != "hyperparameters":
+            raise InputError(f"{where}.estimator: takes no number of clusters, so set `tasks: [hyperparameters]`")
+        return []
     if task == "hyperparameters":
         if not dataset.n_clusters and trainer_of(method):
             raise InputError(f"{where}: the task {task} needs `n_clusters` in the data set {name!r}")
