@@ -48,8 +48,6 @@ def open_page(browser):
             problems.append(request.url)
 
     def visit(path, width=1280, **options):
-        if browser.browser_type.name == "firefox":  # it cannot be told to emulate these
-            options = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null") | options
         contexts.append(browser.new_context(offline=True, viewport={"width": width, "height": 844}, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))
