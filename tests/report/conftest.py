@@ -3,8 +3,9 @@ from functools import cache
 
 import pytest
 
-# Firefox looks up no host, and fetches nothing in the background.
-_OFFLINE = {
+# Firefox looks up no host, and fetches nothing in the background. Playwright loses track of a page that it caches.
+_FIREFOX = {
+    "browser.sessionhistory.max_total_viewers": 0,
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
@@ -12,7 +13,12 @@ _OFFLINE = {
 
 
 @pytest.fixture(scope="session")
-def browsers():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browsers(downloads):
     """Gives the system's own "chromium" or "firefox", each started once."""
     from playwright.sync_api import sync_playwright
 
@@ -23,10 +29,11 @@ def browsers():
         )
         path = next(filter(None, map(shutil.which, commands)), None)
         assert path, f"these tests need {name} on the PATH"
+        paths = {"executable_path": path, "downloads_path": downloads}
         if name == "firefox":
-            return playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=_OFFLINE)
+            return playwright.firefox.launch(channel="moz-firefox", **paths, firefox_user_prefs=_FIREFOX)
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-        return playwright.chromium.launch(executable_path=path, args=flags)
+        return playwright.chromium.launch(**paths, args=flags)
 
     with sync_playwright() as playwright:
         yield start

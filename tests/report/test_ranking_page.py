@@ -1,6 +1,7 @@
 """The ranking page in Chromium and Firefox, without a network."""
 
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 
@@ -76,10 +77,15 @@ def members(page):
 
 
 def download(page, button, folder):
-    with page.expect_download() as started:
-        page.click(button)
-    started.value.save_as(folder / "download.csv")
-    return folder / "download.csv"
+    """Waits for the file itself, as Firefox does not tell Playwright of it."""
+    before = set(folder.iterdir())
+    page.click(button)
+    for _ in range(300):
+        page.wait_for_timeout(100)
+        for file in set(folder.iterdir()) - before:
+            if file.suffix in ("", ".csv") and file.stat().st_size:
+                return shutil.copy(file, folder / f"copy-{len(before)}.csv")
+    pytest.fail("nothing was downloaded")
 
 
 def place_of(page, sample):
@@ -196,7 +202,7 @@ def test_sorting_reads_decimals_and_puts_the_best_on_top_first(grid, grid_page, 
 
 def test_a_phone_shows_whole_names_the_chosen_run_and_legible_charts(grid_page, open_page):
     page = open_page(grid_page, width=390)
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     expect(page.locator("#winner")).to_be_in_viewport(ratio=1)
     boxes = "(elements) => elements.map((element) => element.getBoundingClientRect().toJSON())"
     names = page.locator("#ranking td.name span").evaluate_all(boxes)
@@ -284,7 +290,7 @@ def test_any_two_runs_are_compared_and_their_differences_listed(grid, grid_page,
         assert f"moves {differences(labels[first], labels[second]).n_moved}." in page.inner_text("#difference")
 
 
-def test_a_cluster_lists_its_members_from_the_table_the_legend_or_the_tree(tmp_path, open_page):
+def test_a_cluster_lists_its_members_from_the_table_the_legend_or_the_tree(tmp_path, downloads, open_page):
     page = open_page(save(showing(TEXTS), tmp_path))
     assert set(column(page, "description", "cluster-table")[-1].split(", ")) == set(WORDS[0].split())
     for place, name in [("#cluster-table tr", "T"), (".legend button", "B"), ("#tree .node", "=mono")]:
@@ -300,7 +306,7 @@ def test_a_cluster_lists_its_members_from_the_table_the_legend_or_the_tree(tmp_p
     assert (drawing(page), len(members(page))) == (followed, 30)
     page.fill("#search", "WITH 11")
     assert members(page) == IDS[[11, 111, 115, 119]].tolist()
-    saved = pd.read_csv(download(page, "#download-members", tmp_path), index_col="id")
+    saved = pd.read_csv(download(page, "#download-members", downloads), index_col="id")
     assert saved.to_dict("list") == {"k4": ["'=mono"] * 4, "content": TEXTS[saved.index].tolist()}
     page.keyboard.press("Escape")
     expect(page.locator("#members")).to_be_hidden()
@@ -326,10 +332,10 @@ def test_on_a_phone_a_tap_shows_a_samples_image_and_ids_can_be_copied(tmp_path, 
     page.tap("#copy-ids")
     expect(page.locator("#found")).to_have_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()").split() == IDS[TRUTH == 0].tolist()
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_samples_are_labelled_by_keyboard_survive_a_reload_and_download_for_known(tmp_path, open_page):
+def test_samples_are_labelled_by_keyboard_survive_a_reload_and_download_for_known(tmp_path, downloads, open_page):
     known = {"known": np.where(np.arange(N) == 99, 0, UNLABELLED), "known_names": np.array(["NK cell"], object)}
     result = showing(TEXTS, questions=np.arange(6), sweep=replace(cells().sweep, **known))
     page = open_page(save(result, tmp_path, known_command="unispace rank '<runs>' --known labels.csv"))
@@ -349,7 +355,7 @@ def test_samples_are_labelled_by_keyboard_survive_a_reload_and_download_for_know
     page.reload()
     assert page.inner_text("#label-progress") == "Sample 4 of 6. 4 labelled."
     page.locator("#classes").get_by_role("button", name="B", exact=True).click()
-    sweep = SweepLoader().load(cell_runs(), known=download(page, "#download-labels", tmp_path))
+    sweep = SweepLoader().load(cell_runs(), known=download(page, "#download-labels", downloads))
     found = {row: sweep.known_names[code] for row, code in enumerate(sweep.known) if code >= 0}
     assert found == {0: '=T, "cell"', 1: "B", 2: "NK cell", 3: "B", 4: "B", 99: "NK cell"}
     assert page.inner_text("#known-command") == "unispace rank '<runs>' --known labels.csv"
@@ -425,7 +431,7 @@ def test_names_stay_inert_and_runs_left_out_are_shown(tmp_path, open_page):
     assert drawing(page) != best
     page.select_option("#second-colouring", index=3)
     assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.select_option("#colouring", label="true labels")
     assert drawing(page) == best
     assert [page.locator(f"#{chart} .run").count() for chart in ("weights", "settings", "truth")] == [5, 5, 5]

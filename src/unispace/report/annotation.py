@@ -15,7 +15,7 @@ from scipy import sparse
 from unispace import __version__
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning, first_few
-from unispace.io.formats.hdf5 import open_for_reading
+from unispace.io.arrays import open_for_reading
 from unispace.io.output_folder import require_writable
 from unispace.report.drawing import by_run
 from unispace.report.methods_text import methods_text

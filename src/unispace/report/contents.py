@@ -463,8 +463,6 @@ def _from_folder(folder: Path, sweep: Sweep) -> Images:
 
 def _matched(ids: Array | None, n_rows: int, source: str, sweep: Sweep) -> dict[str, Any]:
     """The `positions` and `notes` of contents. Rows are matched as the true labels are."""
-    if ids is None and getattr(sweep, "reordered", False):
-        raise InputError(f"{source}: has no sample ids, and the runs list their rows in different orders. Add the ids.")
     positions = look_up(sweep.samples, Rows(np.empty((n_rows, 0)), source, ids), may_lack=True)
     return {"positions": positions, "notes": _lack_notes(positions, source)}
 

@@ -165,7 +165,7 @@ def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
 
 def user_columns(ranked: Ranking) -> pd.DataFrame:
     """The true labels, the batch under its own name, and the covariates."""
-    columns, name = ranked.sweep.covariates, getattr(ranked.sweep, "batch_name", "batch")
+    columns, name = ranked.sweep.covariates, ranked.sweep.batch_name
     return columns if ranked.sweep.batch is None or name in columns else columns.rename(columns={"batch": name})
 
 
