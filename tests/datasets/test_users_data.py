@@ -67,13 +67,28 @@ def test_a_measurement_stays_one(tmp_path, table):
     np.testing.assert_array_equal(read_table(table, tmp_path).data, table)
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "?", "-"])
+@pytest.mark.parametrize("gap", ["", "NA", "?", "-", -999])
 def test_gaps_are_filled_from_the_samples_own_group(tmp_path, gap):
     table = TABLE.astype(object)
     table.iloc[[0, 4], 0] = table.iloc[7, 1] = gap
     samples = read_table(table, tmp_path)
     np.testing.assert_allclose(samples.data, TABLE, atol=3)
     assert samples.notes[0].endswith("long (2), wide (1).")
+
+
+def test_years_as_names_are_a_header(tmp_path):
+    samples = read_table(first("country", BARCODES).set_axis(["country", 2000, 2001, 2002], axis=1), tmp_path)
+    np.testing.assert_array_equal(samples.data, TABLE)
+
+
+def test_codes_that_are_partly_numbers_are_no_feature(tmp_path):
+    tickets = [f"PC {number}" if number % 4 == 0 else number for number in DISTINCT]
+    np.testing.assert_array_equal(read_table(TABLE.assign(ticket=tickets), tmp_path).data, TABLE)
+
+
+def test_spaces_and_tabs_may_both_split_a_row(tmp_path):
+    (tmp_path / "cars.data").write_text("".join(f'{a}   {b} {c}\t"a car"\n' for a, b, c in TABLE.to_numpy()))
+    np.testing.assert_array_equal(read(tmp_path / "cars.data").data, TABLE)
 
 
 def test_infinity_is_located(tmp_path):

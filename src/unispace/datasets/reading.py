@@ -35,9 +35,6 @@ from unispace.io.values import Rows, as_ids, listed
 from unispace.runs.alignment import align
 from unispace.runs.run import embedding_fault
 
-# The readers' messages name flags of `unispace rank`. If a message has the first text, the second is added to it.
-_FLAGS_IN_CONFIG = ("--", "In a config, these flags are keys of the data set, such as `ids` and `transpose`.")
-_FLAGS_IN_PREDICT = ("--coordinates", "For `unispace predict`, write FILE:PATTERN in place of that flag.")
 # Cell barcodes, the accessions of public archives, and numbered samples.
 _SAMPLE_NAME = re.compile(
     r"[ACGT]{12}|^(?:GSM|[SED]R[RSX])\d+|^(?:TCGA|GTEX)[-.]|^(?i:sample|cell|patient|subject)[\W_]?\d+"
@@ -47,6 +44,7 @@ _GENE_HEADING = re.compile(r"(?i)(?:gene|probe|otu|feature)s?[\W_]?(?:id|name|sy
 _HOUSEKEEPING_GENES = frozenset({"actb", "gapdh", "b2m", "malat1", "eef1a1"})
 _NEIGHBOURS_TO_FILL_FROM = 5
 _MOST_DONORS = 1000
+_CODES_FOR_MISSING = (-999, -9999)
 _PAIRS_HEADER = ("view_1", "view_2")
 _LARGEST_EXACT_FLOAT = 2**53
 
@@ -93,8 +91,7 @@ def read_new_samples(
     old, new = split_key(trained_on.path or "")[0], split_key(path)[0]
     is_alike = split_suffix(old)[1] == split_suffix(new)[1] or (is_text(old) and is_text(new))
     options = replace(source.read_options, features=features, rows_are_features=bool(source.transpose) and is_alike)
-    table = _read_table(path, options, on_flags=_FLAGS_IN_PREDICT)
-    _require_no_infinity(table)
+    table = _read_table(path, options)
     samples = _one_view(table, source, feature_range)
     if samples.columns is None:
         return samples
@@ -112,13 +109,19 @@ def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None 
 
     A column's mean would put such rows between the clusters, where they could form one of their own.
     """
-    if not np.isnan(values.data if sparse.issparse(values) else values).any():
+    stored = values.data if sparse.issparse(values) else values
+    if not np.isnan(stored).any() and not np.isin(stored[stored < 0], _CODES_FOR_MISSING).any():
         return values, []
     from sklearn.impute import KNNImputer
     from sklearn.preprocessing import StandardScaler
 
     values = dense(values).copy()
+    is_code = np.isin(values, _CODES_FOR_MISSING)
+    is_code &= ~(~is_code & (values < _CODES_FOR_MISSING[0] / 10)).any(axis=0)  # where no other value comes near
+    values[is_code] = np.nan
     gaps = np.isnan(values)
+    if not gaps.any():
+        return values, []
     donors = values[np.random.default_rng(0).permutation(len(values))[:_MOST_DONORS]] if centres is None else centres
     with np.errstate(invalid="ignore"):  # of a column that is empty in all donors
         scaler = StandardScaler().fit(donors.astype(np.float64))
@@ -133,6 +136,8 @@ def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None 
     columns = [f"{_column_name(names, column)} ({counts[column]:,})" for column in np.flatnonzero(counts)]
     origin = "the most similar samples" if centres is None else "the nearest cluster"
     note = f"missing values in {rows.sum():,} of {len(values):,} samples were filled from {origin}: {listed(columns)}."
+    if is_code.any():
+        note += " The codes -999 and -9999 count as missing."
     if n_empty := gaps.all(axis=1).sum():
         note += f" {n_empty:,} samples have no value at all, so their clusters mean nothing."
     return values, [note]
@@ -202,27 +207,32 @@ def _read_image_files(source: DataSource, size: Size, limits: Array | None = Non
     )
 
 
-def _read_table(
-    reference: str, options: ReadOptions, doubts_layout: bool = False, on_flags: tuple[str, str] = _FLAGS_IN_CONFIG
-) -> Rows:
+def _read_table(reference: str, options: ReadOptions, doubts_layout: bool = False) -> Rows:
     """A row for each sample. With `doubts_layout`, a file that seems to have a column for each is refused."""
     path, key = split_key(reference)
-    try:
-        file = open_file(path, options)
-        if options.rows_are_features and not set(options.features).isdisjoint(file.names):  # the right way round
-            return _read_table(reference, replace(options, rows_are_features=False), on_flags=on_flags)
-        if doubts_layout and isinstance(file, TextFile):  # before the names of genes are refused as ids that repeat
-            _require_samples_in_rows(str(path), file.names, file.names[:1], [])
-        table = file.embedding(key, flatten=True)
-        if doubts_layout:
-            ids = [] if table.ids is None else table.ids.tolist()
-            _require_samples_in_rows(table.source, table.feature_names or (), table.read_as.ids, ids)
-        return _transposed(table) if options.rows_are_features else table
-    except InputError as error:
-        flag, advice = on_flags
-        if flag not in str(error) or advice in str(error):
-            raise
-        raise InputError(f"{error} {advice}") from error
+    file = open_file(path, options)
+    if options.rows_are_features and not set(options.features).isdisjoint(file.names):  # it lies the right way round
+        return _read_table(reference, replace(options, rows_are_features=False))
+    if doubts_layout and isinstance(file, TextFile):  # before the names of genes are refused as ids that repeat
+        _require_samples_in_rows(str(path), file.names, file.names[:1], [])
+    table = file.embedding(key, flatten=True)
+    if doubts_layout:
+        ids = [] if table.ids is None else table.ids.tolist()
+        _require_samples_in_rows(table.source, table.feature_names or (), table.read_as.ids, ids)
+    values = table.values
+    if np.isinf(values.data if sparse.issparse(values) else values).any():
+        row, column = (int(places[0]) for places in (abs(values) == np.inf).nonzero())
+        raise InputError(
+            f"{table.source}: has infinity in row {row + 1}, {_column_name(_names_shown(table), column)}. "
+            "Correct it, or leave it empty to have it filled."
+        )
+    return _transposed(table) if options.rows_are_features else table
+
+
+def _names_shown(table: Rows) -> Sequence[str] | None:
+    """Without a header, the columns go by their places in the file."""
+    places = table.read_as.coordinates
+    return table.feature_names or (places if len(places) == table.values.shape[1] else None)
 
 
 def _require_samples_in_rows(source: str, columns: Sequence[str], id_heading: Sequence[str], ids: list[str]) -> None:
@@ -253,24 +263,13 @@ def _transposed(table: Rows) -> Rows:
     return Rows(values, table.source, ids, feature_names=names, read_as=read_as)
 
 
-def _require_no_infinity(table: Rows) -> None:
-    values = table.values
-    if np.isinf(values.data if sparse.issparse(values) else values).any():
-        row, column = (int(places[0]) for places in (abs(values) == np.inf).nonzero())
-        raise InputError(
-            f"{table.source}: has infinity in row {row + 1}, {_column_name(table.feature_names, column)}. "
-            "Correct it, or leave it empty to have it filled."
-        )
-
-
 def _training_table(reference: str, options: ReadOptions, source: DataSource) -> Rows:
     """With its gaps filled, and a note on each guess that changes the data."""
     table = _read_table(reference, options, doubts_layout=source.transpose is None)
-    _require_no_infinity(table)
     values, notes = table.values, list[str]()
     is_flat = len(table.sample_shape) < 2 and not source.image_shape
     if is_flat:
-        values, notes = fill_gaps(values, table.feature_names)
+        values, notes = fill_gaps(values, _names_shown(table))
     _require_usable(values, table.source)
     ignored = [name for name in table.read_as.ignored if name not in options.reserved]
     if ignored and table.feature_names is not None and not table.read_as.coordinates_named:

@@ -226,6 +226,10 @@ class TextColumn(Column):
             return Kind.TEXT
         readable = [_read_formatted(cell, self._has_comma) for cell in sample]
         has_fractions = any(number is not None and number % 1 for number in readable)
+        if not has_fractions and len({cell for cell in sample if not is_meant_as_number(cell)}) > max(
+            2, len(sample) / 10
+        ):
+            return Kind.TEXT  # codes, such as the tickets 113803 and PC 17599
         return Kind.FRACTIONAL if has_fractions or not any(readable) else Kind.WHOLE
 
     @property

@@ -20,7 +20,22 @@ _OWNERS = (
     *("sample", "cell", "name", "user", "cust", "customer", "client", "patient", "subject", "participant", "person"),
     *("respondent", "student", "employee", "member", "account", "case", "record", "item", "product", "order", "row"),
 )
-_NUMBERING_WORDS = ("#", "no", "nr", "num", "number", "code", "key", "serial", "idx", "mrn", "rownum", "identifier")
+_NUMBERING_WORDS = (
+    "#",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "code",
+    "key",
+    "serial",
+    "idx",
+    "mrn",
+    "rownum",
+    "identifier",
+    "phone",
+    "isbn",
+)
 # In the order of preference.
 TRUTH_NAMES = ("truth", "y_true", "true_labels", "true_label", "ground_truth", *LABEL_NAMES, "class", "target", "y")
 BATCH_NAMES = ("batch", "batches", "batch_id")

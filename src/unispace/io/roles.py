@@ -177,11 +177,13 @@ def _is_meant_as_ids(column: Column, table: Sequence[Column], wanted: Wanted) ->
         return False
     if column.is_index or (not column.name and column is table[0]):
         return True
-    shown = _without_row_numbers(table)
     if wanted is Wanted.FEATURES and column.is_numeric:
-        return _numbers_samples(column, is_first=column is shown[0])
+        return _numbers_samples(
+            column, is_first=column is table[0] or (column is table[1] and is_saved_index(table[0].name))
+        )
     if column.name and is_id_name(column.name):
         return column.kind is not Kind.FRACTIONAL or column is table[0]
+    shown = table[1:] if table[0].is_index and table[0].kind is Kind.WHOLE else table
     if column is not shown[0]:
         return False
     if column.kind is Kind.TEXT:
@@ -194,10 +196,6 @@ def _is_meant_as_ids(column: Column, table: Sequence[Column], wanted: Wanted) ->
     if wanted in (Wanted.PARTITION, Wanted.COLUMN) and len(shown) == 2:
         return True
     return any(members[0] is shown[1] for members in find_series(shown))
-
-
-def _without_row_numbers(table: Sequence[Column]) -> Sequence[Column]:
-    return table[1:] if table[0].is_index and table[0].kind is Kind.WHOLE else table
 
 
 def _numbers_samples(column: Column, is_first: bool) -> bool:
@@ -290,7 +288,8 @@ def _choose_coordinates(free: Sequence[Column], options: ReadOptions, source: st
     if called_embedding or (vectors and not axes):
         return _only_reading([*([column] for column in called_embedding or vectors), *axes], source)
     if not numeric:
-        raise InputError(f"{source}: has no coordinates, only {first_few(column.name for column in free)}")
+        wanted = "column of numbers" if are_features else "coordinates"
+        raise InputError(f"{source}: has no {wanted}, only {first_few(column.name for column in free)}")
     if are_features and not any(is_reduction_name(members[0].name) for members in axes):
         return numeric
 

@@ -46,7 +46,7 @@ from unispace.io.names import (
 )
 from unispace.io.options import NO_OPTIONS, ReadOptions
 from unispace.io.table import Table
-from unispace.io.values import Rows
+from unispace.io.values import Rows, parse_number
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _BLOCK_BYTES = 2**24
@@ -62,6 +62,7 @@ _NO_DELIMITER = "\x1f"
 _ROWS_TO_SNIFF = 60
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _DECLARED_DELIMITER = re.compile(rb'"?sep=([ -~\t])"?(?=[\r\n])')  # Excel's hint
+_SPACED_NUMBERS = re.compile(r"\s*-?[\d.]+ +-?[\d.]+ ")
 _KNOWN_NAMES = frozenset({"id", "ids", "barcode", "cell_id", "sample_id", "run", "view_1", *LABEL_NAMES})
 # R calls a lone vector x or V1.
 _USUAL_HEADINGS = (*TRUTH_NAMES, *BATCH_NAMES, "x", "v1", "leiden", "louvain", "text", "sentence")
@@ -152,7 +153,9 @@ class Grid:
             self.delimiter = declared[1].decode()
         else:
             self.delimiter = "," if is_workbook else next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
-        if self.delimiter == "\t" and b"\t\t" in self._content:
+        if self.delimiter == " ":
+            self._content = self._content.replace(b"\t", b" ")
+        elif self.delimiter == "\t" and b"\t\t" in self._content:
             self._content = _without_doubled_tabs(self._content)
         self.head = self._first_lines(self.delimiter)
         if not self.head:
@@ -283,6 +286,8 @@ class Grid:
         if width < 2 or _are_sentences(head, rows, delimiter):
             return False
         firsts = [cells[0] for cells in rows]
+        if delimiter == "\t" and all(_SPACED_NUMBERS.match(cell) for cell in firsts):  # any white space splits
+            return False
         if delimiter == "," and width == 2 and len(rows) < len(head) and len(set(firsts)) < len(firsts):
             # Such as 0,25 or the subcluster 1,0 below a single name. R's row names could not repeat.
             return not all(has_decimal_comma(",".join(cells)) for cells in rows)
@@ -457,13 +462,10 @@ class TextFile:
             return not all(cells[first.index("0")].lstrip("-").isdecimal() for cells in below)
         if not numbers or (counts_up(numbers) and (len(numbers) > 1 or not first[0])):
             return True
-        # Numbers as names, such as years or resolutions, stand beside an empty corner or a word above numbers.
-        words_top_numbers = [
-            all(is_number(cells[place]) for cells in below)
-            for place, cell in enumerate(first)
-            if not is_meant_as_number(cell)
-        ]
-        if below and sum(words_top_numbers) > 1:
+        # Numbers as names follow a scale as years do, stand beside words above numbers, or leave the corner empty.
+        words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
+        n_headings = sum(all(is_number(cells[place]) for cells in below) for place in words)
+        if below and (n_headings > 1 or (_is_scale(first) and not any(map(_is_scale, below)))):
             return True
         return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
 
@@ -508,6 +510,8 @@ class TextFile:
         cells = [cell for line in self.grid.head for cell in line.cells]
         with_comma = [cell.strip() for cell in cells if "," in cell and has_decimal_comma(cell)]
         n_with_point = sum("." in cell and is_number(cell) for cell in cells) if with_comma else 0
+        if with_comma and any(re.fullmatch(r"-?\d{1,3}(,\d{3}){2,}", cell.strip()) for cell in cells):
+            return []
         return with_comma if len(with_comma) > n_with_point else []
 
     def _with_decimal_points(self, rows: Rows) -> Rows:
@@ -542,6 +546,14 @@ class TextFile:
         if not with_header and self.grid.header[0] == "0":
             return replace(rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`")
         return rows
+
+
+def _is_scale(cells: list[str]) -> bool:
+    """Whether its numbers are ordered as years or wavelengths are, and as measurements hardly are by chance."""
+    numbers = np.array([number for cell in cells if (number := parse_number(cell)) is not None])
+    steps = np.diff(numbers)
+    is_even = len(steps) > 1 and numbers.min() >= 100 and (steps == steps[0]).all()
+    return bool(((steps > 0).all() or (steps < 0).all()) and (is_even or len(numbers) >= 10))
 
 
 def _is_id(cell: str, partner: Rows | None) -> bool:

@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+from unispace.base.errors import InputError
 from unispace.datasets.builtin import fetch
 from unispace.datasets.description import dataset_warnings, describe_dataset, read_batch, read_known_labels, save_truth
 from unispace.datasets.reading import read_samples
@@ -28,7 +29,12 @@ def download(task: str | None, job: Job) -> None:
 
 def prepare_data(task: DataSource, job: Job) -> None:
     """Put a data set's samples, without their labels, in the store."""
-    read_samples(task).save(job.out)
+    try:
+        read_samples(task).save(job.out)
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(f"{error} In a config, these flags are keys of the data set, such as `ids`.") from error
 
 
 def describe_data(task: DescriptionTask, job: Job) -> None:

@@ -69,7 +69,12 @@ def label_new_samples(run_file: Path, data: str, ids: str | None = None, encodin
     trained_on = DataSource.model_validate(model.source | given)
     data, notes = _with_training_key(data, trained_on)
     image_size = (model.sample_shape[1], model.sample_shape[2]) if len(model.sample_shape) == 3 else None
-    samples = read_new_samples(data, trained_on, model.feature_range, model.columns, image_size)
+    try:
+        samples = read_new_samples(data, trained_on, model.feature_range, model.columns, image_size)
+    except InputError as error:
+        if "--coordinates" not in str(error):
+            raise
+        raise InputError(f"{error} For `unispace predict`, write FILE:PATTERN in place of that flag.") from error
     if ids not in (None, NO_IDS) and samples.ids is None:
         raise InputError(f"{data}: has no column {ids!r} for the ids")
     if not notes and model.columns and all(map(is_reduction_name, model.columns)):

@@ -35,6 +35,7 @@ _LONG_TAIL = 10
 _FEWEST_COMPONENTS = 5
 _FEWEST_WITH_FULL_RANGE = 3
 _ROWS_TO_LOOK_AT = 5000
+_ROWS_AT_ONCE = 1024
 _SPARSE_CELLS_TO_LOOK_AT = 10_000_000
 
 
@@ -137,11 +138,13 @@ class Scaling:
 
     def apply(self, data: Array) -> Array:
         """Float32 rows, shaped (n, number of columns used)."""
-        values = self.used_columns(_unscaled(data, self.row_total))
-        values -= self.centres  # in place, as a data set may fill much of the memory
-        values /= self.scales
-        values.clip(-self.limit, self.limit, out=values)
-        return np.ascontiguousarray(values, dtype=np.float32)
+        scaled = np.empty((data.shape[0], len(self.columns)), np.float32)
+        for start in range(0, len(scaled), _ROWS_AT_ONCE):  # a data set may fill much of the memory
+            values = self.used_columns(_unscaled(data[start : start + _ROWS_AT_ONCE], self.row_total))
+            scaled[start : start + _ROWS_AT_ONCE] = ((values - self.centres) / self.scales).clip(
+                -self.limit, self.limit
+            )
+        return scaled
 
     def used_columns(self, data: Array) -> Array:
         """The columns that are used, unscaled and dense."""
