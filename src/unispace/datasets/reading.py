@@ -109,7 +109,7 @@ def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None 
 
     A column's mean would put such rows between the clusters, where they could form one of their own.
     """
-    stored = values.data if sparse.issparse(values) else values
+    stored = np.asarray(values.data if sparse.issparse(values) else values)
     if not np.isnan(stored).any() and not np.isin(stored[stored < 0], _CODES_FOR_MISSING).any():
         return values, []
     from sklearn.impute import KNNImputer
@@ -133,7 +133,7 @@ def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None 
     values[rows] = np.where(gaps[rows], np.where(is_whole, filled.round(), filled), values[rows])
 
     counts = gaps.sum(axis=0)
-    columns = [f"{_column_name(names, column)} ({counts[column]:,})" for column in np.flatnonzero(counts)]
+    columns = [f"{_column_name(names, column)} ({counts[column]:,})" for column in np.flatnonzero(counts).tolist()]
     origin = "the most similar samples" if centres is None else "the nearest cluster"
     note = f"missing values in {rows.sum():,} of {len(values):,} samples were filled from {origin}: {listed(columns)}."
     if is_code.any():
@@ -240,7 +240,7 @@ def _require_samples_in_rows(source: str, columns: Sequence[str], id_heading: Se
         return sum(bool(pattern.search(name)) for name in names) > max(len(names) / 2, 2)
 
     if are_mostly(_SAMPLE_NAME, columns):
-        finding = f"its columns are named like samples ({first_few(filter(_SAMPLE_NAME.search, columns), 2)})"
+        finding = f"its columns are named like samples ({first_few(columns[-2:])})"
     elif are_mostly(_GENE_NAME, ids) or len(_HOUSEKEEPING_GENES.intersection(map(str.lower, ids))) > 1:
         finding = f"its rows are named like genes or features ({first_few(ids, 2)})"
     elif any(map(_GENE_HEADING.fullmatch, id_heading)):

@@ -60,7 +60,7 @@ class Run:
     @property
     def has_embedding(self) -> bool:
         """A partition may come without one. Its `embedding` is then shaped (n_samples, 0)."""
-        return self.embedding.shape[1] > 0
+        return bool(self.embedding.shape[1])
 
     @property
     def origin(self) -> str:
