@@ -18,6 +18,7 @@ from scipy import sparse
 from unispace.base.arrays import NOISE, Array, in_memory
 from unispace.base.errors import InputError, first_few
 from unispace.io.anndata_files import AnnDataFile, from_object, is_anndata
+from unispace.io.arrays import NamedArrays
 from unispace.io.files import visible_files
 from unispace.io.formats import holds_anndata, is_data_file, is_path, open_file, split_key
 from unispace.io.options import NO_OPTIONS, ReadOptions
@@ -37,6 +38,7 @@ _KEY_WORDS = 8
 _MARKERS = 5
 _FEATURES_PER_SAMPLE = 12
 _MARKERS_PER_SAMPLE = 8
+_WIDE_ABOVE = 100
 _MOST_CATEGORIES = 30
 _WORDS_OF_PROSE = 4
 _EXAMPLES = 6
@@ -162,9 +164,10 @@ class Features(Contents):
                 variances = np.maximum(np.divide(seconds, counts) - means**2, 0)
                 gap = own - others
                 effect = np.nan_to_num(gap / np.sqrt(variances.mean(axis=0) + (gap / 100) ** 2))
-            # Among thousands of genes, those that a cluster has say more than those that it lacks. So do categories.
-            is_lack = (effect < 0) & (self._is_category | (len(self.names) > 100))
-            merit = np.abs(effect) * np.where(is_lack, 0.5, 1)
+            # Among thousands of genes, those that a cluster has say more than those that it lacks. And to lack one
+            # category is to have another.
+            worth_of_lack = np.where(self._is_category, 0, 0.5 if len(self.names) > _WIDE_ABOVE else 1)
+            merit = np.maximum(effect, -effect * worth_of_lack)
             # The second bound is what chance gives the best of so many columns.
             least = max(0.3, (1 + np.sqrt(2 * np.log(len(merit) + 1))) * np.sqrt(1 / n_rows + 1 / len(rows)))
             best = [column for column in np.argsort(-merit, kind="stable")[:_MARKERS] if merit[column] > least]
@@ -320,14 +323,11 @@ def read_contents(
     file = open_file(path, options)
     if isinstance(file, AnnDataFile):
         contents = _from_anndata(file, key, sweep)
-    elif path.suffix.lower() in (".npy", ".npz", ".h5", ".hdf5", ".mat"):
-        try:
-            rows = file.embedding(key, flatten=True)
-        except InputError:
-            if key is None:
-                raise
-            rows = file.column(key, sweep.samples)
-        contents = _from_rows(rows, sweep)
+    elif isinstance(file, NamedArrays):
+        is_column = key is not None and key in file and np.ndim(file[key]) == 1
+        contents = _from_rows(
+            file.column(key, sweep.samples) if is_column else file.embedding(key, flatten=True), sweep
+        )
     else:
         columns = {key: file.column(key, sweep.samples)} if key else file.columns(sweep.samples)
         contents = _from_columns(columns, str(path), sweep)
