@@ -21,7 +21,8 @@ def train(data: Array, settings: PcaSettings, context: Context) -> Outcome:
     scaling = Scaling.fit(data, settings)
     rows = scaling.apply(data)
     with np.errstate(invalid="ignore"):  # equal rows have no share of variance, and show in the run's status
-        pca = PCA(min(settings.components, *rows.shape), random_state=context.seed).fit(rows.astype(np.float64))
+        pca = PCA(min(settings.components, *rows.shape), copy=False, random_state=context.seed)
+        pca.fit(rows.astype(np.float64))
     weights = scaling.weights() | {"mean": pca.mean_, "components": pca.components_}
     embedding = _project(rows, weights)
     clusters = kmeans(embedding, settings.n_clusters, settings.kmeans_restarts, context.seed)
