@@ -53,10 +53,10 @@ def claims_of(scores):
 def test_a_claim_is_tested_on_the_sweeps_where_all_sides_are_defined():
     ranks_better, picks_k, perplexity, dimension = claims_of(fixtures.scores())
     assert ranks_better.findings == {
-        "Silhouette": (True, "correlation 0.50, against -1.00 for the best other, coupled"),
-        "Davies-Bouldin": (False, "correlation -0.50, against 1.00 for the best other, coupled"),
+        "Silhouette": (True, "correlation 0.50, against -1.00 for the best other space (coupled)"),
+        "Davies-Bouldin": (False, "correlation -0.50, against 1.00 for the best other space (coupled)"),
     }
-    assert picks_k.findings["Silhouette"] == (True, "error of K 0.50, against 2.00 for the best other, coupled")
+    assert picks_k.findings["Silhouette"] == (True, "error of K 0.50, against 2.00 for the best other space (coupled)")
     assert (ranks_better.outcome, perplexity.outcome, dimension.outcome) == ("holds in part", *["not tested"] * 2)
     assert claims_of(fixtures.scores().assign(nmi=np.nan)) == []
 

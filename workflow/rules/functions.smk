@@ -140,16 +140,6 @@ def ranking_task(wildcards):
     }
 
 
-def candidates_task(wildcards):
-    return {
-        "sweep": PLAN.sweeps[wildcards.sweep],
-        "datasets_folder": DATASETS_FOLDER,
-        "perplexity": OUTLINE.scoring.perplexity,
-        "metric": OUTLINE.scoring.metric,
-        "seed": PLAN.config.seed,
-    }
-
-
 def candidates_figure_task(wildcards):
     sweep = PLAN.sweeps[wildcards.sweep]
     colours = "true class" if sweep.dataset in OUTLINE.labelled else "the run's clusters"

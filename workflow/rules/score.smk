@@ -87,6 +87,6 @@ rule lay_out_candidates:
         mem_mb=memory(2000, 2),
         runtime=minutes(30, 0.2),
     params:
-        task=task_file("lay_out_candidates", candidates_task),
+        task=task_file("lay_out_candidates", scoring_task),
     shell:
         "unispace_job lay_out_candidates {params.task:q} --out {output:q} --threads {threads} > {log:q} 2>&1"

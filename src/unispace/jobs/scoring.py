@@ -10,7 +10,7 @@ import pandas as pd
 from unispace.base.errors import InputError
 from unispace.base.workers import Workers
 from unispace.datasets.samples import Samples
-from unispace.embedding.settings import Metric, SpaceSettings
+from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import unified_space
 from unispace.experiment import chosen, results, sweep_scores
 from unispace.experiment.config import approach_named, index_named
@@ -38,14 +38,6 @@ class ScoringTask(NamedTuple):
     """Digests of the user's own scoring code, so that an edit to it makes this another task."""
     cache: Path
     """Where the ranking waits for the job that shows it."""
-
-
-class CandidatesTask(NamedTuple):
-    sweep: SweepPlan
-    datasets_folder: Path
-    perplexity: float
-    metric: Metric
-    seed: int
 
 
 class HeldOutTask(NamedTuple):
@@ -96,10 +88,10 @@ def pool_methods(task: ScoringTask, job: Job) -> None:
     _cache_ranking(task.cache, pool.sweep, ranked, [])
 
 
-def lay_out_candidates(task: CandidatesTask, job: Job) -> None:
+def lay_out_candidates(task: ScoringTask, job: Job) -> None:
     """A t-SNE of each run's own embedding."""
-    sweep = DatasetSweeps(task.sweep.dataset, task.datasets_folder, None).load(task.sweep)
-    settings = SpaceSettings(perplexity=task.perplexity, seed=task.seed, metric=task.metric)
+    _, [(_, sweep)] = _load(task, job)
+    settings = SpaceSettings(perplexity=task.scoring.perplexity, seed=task.seed, metric=task.scoring.metric)
     with Workers(job.threads) as workers:
         points = [unified_space([run.embedding], settings, workers).points for run in sweep.usable]
     classes = [run.labels if sweep.truth is None else sweep.truth for run in sweep.usable]

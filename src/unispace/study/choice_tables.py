@@ -1,6 +1,6 @@
 """The tables of any experiment: its data, the chosen runs, repeated settings, methods, and held-out pairs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,10 @@ from unispace.experiment.outline import Outline
 from unispace.experiment.results import SWEEP, of_chooser, of_sweep, read_descriptions, read_results
 from unispace.study.typesetting import Block, Cell, Table, labelled_rows, number_cells, spread_cells
 
+Columns = dict[str, tuple[str, int | None]]
+"""By heading: a column of the values, and its digits, or None for text."""
+
+_WITH_LABELS: Columns = {"Its NMI": ("nmi", 3), "Highest NMI": ("best_nmi", 3)}
 _DATA_COLUMNS = ("samples", "size", "channels", "classes")
 
 
@@ -25,6 +29,14 @@ def experiment_tables(outline: Outline, folder: Path) -> Iterator[Table]:
         yield methods_table(outline, read_results(folder / "pooled.csv"))
     if outline.held_out:
         yield _held_out_table(outline, folder)
+
+
+def _block(title: str, labels: Iterable[str], rows: pd.DataFrame, columns: Columns) -> Block:
+    cells = [
+        [Cell(text) for text in rows[name].fillna("")] if digits is None else number_cells(rows[name], digits)
+        for name, digits in columns.values()
+    ]
+    return Block(title, labelled_rows(labels, cells))
 
 
 def _data_table(outline: Outline, descriptions: Sequence[dict[str, Any]]) -> Table:
@@ -45,36 +57,20 @@ def _data_table(outline: Outline, descriptions: Sequence[dict[str, Any]]) -> Tab
     )
 
 
-def _text_cells(texts: pd.Series) -> list[Cell]:
-    return [Cell(text) for text in texts.fillna("")]
-
-
-def _table_columns(outline: Outline, always: list[str], with_labels: list[str]) -> list[str]:
-    return [*always, *with_labels] if outline.labelled else always
-
-
 def choices_table(outline: Outline, choices: pd.DataFrame) -> Table:
     """The run that each sweep keeps."""
     values = of_chooser(choices, outline)
-    groups = _table_columns(outline, ["Chosen run", "Clusters", "Win share", "Verdict"], ["Its NMI", "Highest NMI"])
+    columns: Columns = {"Chosen run": ("run", None), "Clusters": ("chosen_clusters", 0), "Win share": ("win_share", 2)}
+    columns |= {"Verdict": ("verdict", None), **(_WITH_LABELS if outline.labelled else {})}
     blocks = []
     for dataset, title in outline.dataset_titles.items():
         found = values[values["dataset"] == dataset]
-        sweeps = [sweep for sweep in outline.sweeps if len(of_sweep(found, sweep))]
-        columns = [
-            _text_cells(found["run"]),
-            number_cells(found["chosen_clusters"], 0),
-            number_cells(found["win_share"]),
-            _text_cells(found["verdict"]),
-            number_cells(found["nmi"], 3),
-            number_cells(found["best_nmi"], 3),
-        ]
-        if sweeps:
-            blocks.append(Block(title, labelled_rows(map(outline.describe, sweeps), columns[: len(groups)])))
+        if sweeps := [sweep for sweep in outline.sweeps if len(of_sweep(found, sweep))]:
+            blocks.append(_block(title, map(outline.describe, sweeps), found, columns))
     return Table(
         name="table_choices",
         caption="The run chosen in each sweep, without labels.",
-        groups=groups,
+        groups=list(columns),
         blocks=blocks,
         values=values,
         note=f"Chosen by: {scorer_title(*outline.chooser)}. Win share: how often the run is first in simulations.",
@@ -84,7 +80,7 @@ def choices_table(outline: Outline, choices: pd.DataFrame) -> Table:
 
 def settings_table(outline: Outline, settings: pd.DataFrame) -> Table:
     """The grid points of the sweeps that have repetitions."""
-    groups = _table_columns(outline, ["Rank", "Score", "Runs", "Best repetition"], ["NMI"])
+    groups = ["Rank", "Score", "Runs", "Best repetition", *(["NMI"] if outline.labelled else [])]
     blocks = []
     for sweep in outline.repeated:
         found = of_sweep(settings, sweep)
@@ -125,27 +121,20 @@ def method_summary(pooled: pd.DataFrame) -> pd.DataFrame:
 def methods_table(outline: Outline, pooled: pd.DataFrame) -> Table:
     """Which method wins on each data set."""
     values = method_summary(pooled)
-    always = ["Its best run", "Rank", "Score", "Clusters", "Win share", "Median score", "Runs"]
-    groups = _table_columns(outline, always, ["Its NMI", "Highest NMI"])
+    columns: Columns = {"Its best run": ("run", None), "Rank": ("rank", 0), "Score": ("score", 3)}
+    columns |= {"Clusters": ("n_clusters", 0), "Win share": ("win_share", 2), "Median score": ("median_score", 3)}
+    columns |= {"Runs": ("n_runs", 0), **(_WITH_LABELS if outline.labelled else {})}
     blocks = []
     for dataset, found in values.groupby("dataset", sort=False):
-        columns = [
-            [Cell(run, bold=position == 0) for position, run in enumerate(found["run"])],
-            number_cells(found["rank"], 0),
-            number_cells(found["score"], 3),
-            number_cells(found["n_clusters"], 0),
-            number_cells(found["win_share"]),
-            number_cells(found["median_score"], 3),
-            number_cells(found["n_runs"], 0),
-            number_cells(found["nmi"], 3),
-            number_cells(found["best_nmi"], 3),
-        ]
-        rows = labelled_rows(found["method"].map(outline.method_titles), columns[: len(groups)])
-        blocks.append(Block(outline.dataset_titles[dataset], rows))
+        blocks.append(
+            _block(outline.dataset_titles[dataset], found["method"].map(outline.method_titles), found, columns)
+        )
+        _, winner = blocks[-1].rows[0]
+        winner[0] = winner[0]._replace(bold=True)
     return Table(
         name="table_methods",
         caption="The methods compared without labels, by ranking all their runs on a data set together.",
-        groups=groups,
+        groups=list(columns),
         blocks=blocks,
         values=values,
         note=f"The winner is first and bold. Score: {scorer_title(*outline.chooser)}. "

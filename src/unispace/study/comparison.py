@@ -108,7 +108,7 @@ def _lead(table: pd.DataFrame, column: str) -> Finding | None:
     gains = -means if column == "error" else means
     rival = gains.drop("unified").idxmax()
     measure = "error of K" if column == "error" else "correlation"
-    text = f"{measure} {means['unified']:z.2f}, against {means[rival]:z.2f} for the best other, {rival}"
+    text = f"{measure} {means['unified']:z.2f}, against {means[rival]:z.2f} for the best other space ({rival})"
     return bool(gains["unified"] - gains[rival] >= CLEAR_DIFFERENCE), text
 
 
