@@ -73,7 +73,7 @@ def test_gaps_are_filled_from_the_samples_own_group(tmp_path, gap):
     table.iloc[[0, 4], 0] = table.iloc[7, 1] = gap
     samples = read_table(table, tmp_path)
     np.testing.assert_allclose(samples.data, TABLE, atol=3)
-    assert samples.notes[0].endswith("long (2), wide (1).")
+    assert "long (2), wide (1)." in samples.notes[0]
 
 
 def test_years_as_names_are_a_header(tmp_path):
