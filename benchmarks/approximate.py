@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.inputs import make_sweep
 from unispace.base.arrays import Array
 from unispace.base.workers import blocks
-from unispace.embedding.affinity import neighbour_count
+from unispace.embedding.fusion import neighbour_count
 from unispace.embedding.neighbours import nearest_among, nearest_neighbours
 from unispace.selection.context import GRAPH_PERPLEXITY
 

@@ -26,7 +26,7 @@ from unispace.embedding import limits, tsne
 from unispace.embedding.objective import FFT_GRID, AllPairsObjective, BarnesHutObjective
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import SpaceBuilder
-from unispace.metrics.cluster_statistics import internal_indices
+from unispace.metrics.internal import internal_indices
 
 Measurement = dict[str, Any]
 

@@ -14,7 +14,7 @@ from tests.manual import ROOT
 PACKAGE = Path(unispace.__file__).parent
 # A layer may import only those before it.
 LAYERS = [
-    *("base", "io", "runs", "embedding", "metrics", "selection", "report", "api"),
+    *("base", "io", "runs", "embedding", "metrics", "selection", "report", "api", "search"),
     *("datasets", "training", "experiment", "study", "jobs", "quick_sweep", "cli"),
 ]
 # `Ranking` draws and describes itself, as a DataFrame does, so its methods call up to the report.
@@ -51,7 +51,8 @@ def versions(requirements):
 
 def test_the_environment_files_follow_the_declared_versions():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = versions(project["dependencies"] + project["optional-dependencies"]["train"])
+    extras = project["optional-dependencies"]
+    declared = versions(project["dependencies"] + extras["train"] + extras["ace"])
     assert versions((ROOT / "envs/lowest.txt").read_text().splitlines()) == declared
     *packages, from_pip = yaml.safe_load((ROOT / "envs/unispace.yaml").read_text())["dependencies"]
     conda = versions(packages) | {

@@ -12,7 +12,7 @@ from tests.examples import make_sweep, quiet_rank
 from unispace import InputError
 from unispace.cli import app
 from unispace.datasets.samples import Samples
-from unispace.experiment.manifest import read_published_manifest
+from unispace.experiment.outline import read_outline
 from unispace.runs.loading import SweepLoader
 from unispace.training.stages import read_pretrained
 
@@ -26,20 +26,20 @@ def defaults(function):
 
 
 def test_the_public_names_and_their_arguments():
-    assert unispace.__all__ == ["InputError", "Ranking", "UnifiedEmbedding", "UnispaceWarning", "rank"]
+    assert unispace.__all__ == ["ClusterSearch", "InputError", "Ranking", "UnifiedEmbedding", "UnispaceWarning", "rank"]
     assert (SHARED | {"n_components": 2}).items() <= defaults(unispace.UnifiedEmbedding).items()
     own = {"approach": "auto", "dimension": 2, "pair": (), "common_samples": False}
     own |= dict.fromkeys(("index", "truth", "raw", "out", "dataset", "compare", "assess", "progress"))
     own |= dict.fromkeys(("annotate", "labels", "ids", "coordinates", "encoding", "batch", "covariates", "groups"))
-    own |= dict.fromkeys(("landmarks", "neighbours"))
-    own |= {"figures": True, "cross": False}
+    own |= dict.fromkeys(("landmarks", "neighbours", "known", "show"))
+    own |= {"figures": True, "cross": False, "anonymous": False}
     assert (SHARED | own).items() <= defaults(unispace.rank).items()
 
 
 def test_what_a_ranking_offers():
     promised = """best close_to_best verdict reasons table scores embedding ids settings notes labels samples clusters
         n_clusters n_clusters_range n_clusters_notes consensus confidence explanation methods_text write_to
-        plot_space plot_scores plot_tree"""
+        plot_space plot_scores plot_tree score"""
     ranking = quiet_rank(RUNS)
     assert isinstance(ranking, unispace.Ranking)
     assert set(promised.split()) <= set(dir(ranking))
@@ -48,9 +48,10 @@ def test_what_a_ranking_offers():
 FLAGS = {
     "rank": """--out --truth --raw --approach --index --metric --pair --dataset --common-samples --compare --assess
         --perplexity --dimension --method --gradient --degrees-of-freedom --seed --threads
-        --figures --annotate --cross --labels --ids --coordinates --encoding --batch --covariate --landmarks""",
+        --figures --annotate --cross --labels --ids --coordinates --encoding --batch --covariate --landmarks
+        --known --show --anonymous""",
     "sweep": """--clusters --out --truth --batch --methods --repetitions --seed --scaling --image-size --ids
-        --coordinates --encoding --cores""",
+        --coordinates --encoding --cores --known --transpose""",
     "predict": "--out --sweep",
 }
 
@@ -99,8 +100,8 @@ def test_published_format_one(tmp_path):
     manifest = {"experiment": "e", "dataset_titles": {"d": "D"}, "labelled": [], "method_titles": {"m": "M"}}
     manifest |= {"sweeps": [sweep], "scoring": {"perplexity": 5}, "has_supplement": False}
     (tmp_path / "outline.json").write_text(json.dumps(manifest | {"format_version": 1}))
-    found = read_published_manifest(tmp_path)
+    found = read_outline(tmp_path)
     assert (found.sweeps[0].folder, found.scoring.perplexity) == ("d/m/n_clusters", 5)
     (tmp_path / "outline.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(InputError, match=r"outline\.json: has results format 99"):
-        read_published_manifest(tmp_path)
+        read_outline(tmp_path)

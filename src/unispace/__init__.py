@@ -11,13 +11,15 @@ from unispace.base.errors import InputError, UnispaceWarning
 if TYPE_CHECKING:
     from unispace.api import rank
     from unispace.embedding.estimator import UnifiedEmbedding
+    from unispace.search import ClusterSearch
     from unispace.selection.result import Ranking
 
-__all__ = ["InputError", "Ranking", "UnifiedEmbedding", "UnispaceWarning", "rank"]
-__version__ = "0.1.0"
+__all__ = ["ClusterSearch", "InputError", "Ranking", "UnifiedEmbedding", "UnispaceWarning", "rank"]
+__version__ = "0.2.0"
 
 # Imported on first use, so that `unispace --help` and short jobs do not wait for numba and scikit-learn.
 _LAZY_MODULES = {
+    "ClusterSearch": "unispace.search",
     "Ranking": "unispace.selection.result",
     "UnifiedEmbedding": "unispace.embedding.estimator",
     "rank": "unispace.api",

@@ -1,37 +1,31 @@
 """`rank`: from a user's runs to a ranking and its files."""
 
-import gc
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from unispace.base.arrays import Array, own_copy
 from unispace.base.errors import InputError, UnispaceWarning
-from unispace.base.workers import Progress, Workers, no_progress
-from unispace.embedding.limits import MIN_SAMPLES
+from unispace.base.limits import FULL_REPORT_RUNS, FULL_REPORT_SAMPLES, MIN_GRAPH_SAMPLES
+from unispace.base.workers import Progress, Workers, no_progress, thread_count
 from unispace.embedding.settings import SpaceSettings, as_seed
 from unispace.io.options import ReadOptions
+from unispace.report.progress import progress_display
 from unispace.report.ranking_files import require_safe_target, write_ranking
-from unispace.runs.given_graphs import with_neighbour_graphs
 from unispace.runs.loading import SweepLoader
-from unispace.runs.sweep import Sweep
+from unispace.runs.sweep import Sweep, with_neighbour_graphs
 from unispace.selection.approaches import APPROACHES, DEFAULT_APPROACH
-from unispace.selection.context import context_of
-from unispace.selection.layout import quick_layout_serves
-from unispace.selection.plugins import ApproachFunction, IndexFunction
 from unispace.selection.ranking import rank_sweep, require_rankable
-from unispace.selection.request import Request, resolve_scorer
+from unispace.selection.request import ApproachFunction, IndexFunction, Request, is_installed, resolve_scorer
 from unispace.selection.result import Ranking
+from unispace.selection.sampling import quick_layout_serves
 
-# Up to here, scoring in the runs' own embeddings adds little to the time that a report takes. Scoring every run in
-# every embedding grows with the square of both figures.
-_COMPARED_SAMPLES = 5000
-_COMPARED_RUNS = 100
-# In samples x runs. Below it, the memory that a ranking leaves behind is not worth the time to collect it.
-_COLLECTED_ABOVE = 50_000
 _ASSESSED_BY_DEFAULT = (DEFAULT_APPROACH, "combined")
 
 
@@ -68,14 +62,18 @@ def rank(
     neighbours: Mapping[Any, Any] | None = None,
     compare: bool | None = None,
     assess: bool | None = None,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = None,
+    known: Any = None,
+    show: Any = None,
+    anonymous: bool = False,
 ) -> Ranking:
     """Rank clustering runs of the same samples, without labels.
 
     Parameters
     ----------
     runs : mapping, path, list of paths, or AnnData
-        `{name: (embedding, labels)}` of arrays, DataFrames or tensors, or what `unispace rank` takes.
+        `{name: (embedding, labels)}` of arrays, DataFrames or tensors, or what `unispace rank` takes. A partition
+        with no embedding of its own is `(None, labels)`.
     approach : str or function
         "auto", "concordance", "combined", "unified", "all", "coupled", "raw", "ace" or "anmi". "auto" is
         "concordance", or "unified" if an index is given; the result's `settings` names it. Your own is a function
@@ -134,8 +132,16 @@ def rank(
     assess : bool, optional
         Estimate how sure each rank is, and give a verdict. By default this is done for "concordance" and
         "combined", and whenever a report is written.
-    progress : callable, optional
-        Called with a stage's name, the steps done and the total number of steps.
+    progress : bool or callable, optional
+        True shows the progress. A function is called with a stage's name, the steps done and all steps.
+    known : `{id: class}`, or anything that `truth` takes, optional
+        The classes of a few samples, best those of `Ranking.to_label`. Empty cells are unknown. They improve the
+        choice, and give every sample a class. They are left out of the measures of `truth`.
+    show : "FILE[:COLUMN]", folder of images, texts, table, array or AnnData, optional
+        What the samples are. It describes the clusters and shows on the page, and changes no score. Beside AnnData,
+        it can be "X", a layer or an obs column.
+    anonymous : bool
+        Leave the samples' ids and content out of report.html, so that it can be passed on.
 
     Returns
     -------
@@ -162,48 +168,68 @@ def rank(
     chooser, chosen_index = resolve_scorer(approach, index)
     if chooser.name == "raw" and raw is None:
         raise InputError("the approach 'raw' needs the input data; give it with --raw (raw= in Python)")
-    if progress is not None and not callable(progress):
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise InputError(
-            f"progress must be a function of a stage's name, the steps done and all steps; got {progress!r}"
+            f"progress must be True, False or a function of a stage's name, the steps done and all; got {progress!r}"
         )
     folder = _optional_path("out", out)
     copy = _optional_path("annotate", annotate)
     seed = as_seed(random_state)
     settings = SpaceSettings(perplexity, dimension, method, gradient, degrees_of_freedom, seed, metric, landmarks)
-    workers = Workers(n_jobs, progress or no_progress)
+    threads = thread_count(n_jobs)
     pairs = [pair] if isinstance(pair, str) else pair
     options = ReadOptions(labels, ids, coordinates, encoding)
 
-    loader = SweepLoader(pairs, dataset, common_samples, workers.progress, options, cross)
-    sweep = loader.load(runs, truth, raw, batch, covariates, groups)
-    require_rankable(sweep)
-    if neighbours is not None:
-        sweep = with_neighbour_graphs(sweep, neighbours)
+    display = progress_display(always=True) if progress is True else nullcontext(progress or no_progress)
+    with display as advance, Workers(threads, advance) as workers:
+        loader = SweepLoader(pairs, dataset, common_samples, advance, options, cross)
+        sweep = _detached(loader.load(runs, truth, raw, batch, covariates, groups, known))
+        require_rankable(sweep)
+        if neighbours is not None:
+            sweep = with_neighbour_graphs(sweep, neighbours)
+        contents = None
+        if show is not None:
+            from unispace.report.contents import read_contents
+
+            contents = read_contents(show, sweep, runs, options)
+        if folder is not None:
+            require_safe_target(folder, sweep)
+        if copy is not None:
+            from unispace.report import annotation  # h5py is slow to import
+
+            original = _only_h5ad(sweep)
+            annotation.require_safe_copy(original, copy)
+
+        reporting = folder is not None or copy is not None
+        if assess is None:
+            assess = reporting or chooser.name in _ASSESSED_BY_DEFAULT
+        is_quick = reporting and quick_layout_serves(chooser.name, sweep.n_samples, settings)
+        others = _also_scored(sweep, reporting, is_quick, compare)
+        ranking = rank_sweep(sweep, Request(chooser, chosen_index, others, assess, layout=is_quick), settings, workers)
+
+    if contents:
+        ranking = replace(ranking, contents=contents, notes=[*ranking.notes, *contents.notes])
     if folder is not None:
-        require_safe_target(folder, sweep)
-    if copy is not None:
-        from unispace.report import annotation  # h5py is slow to import
-
-        original = _only_h5ad(sweep)
-        annotation.require_safe_copy(original, copy)
-
-    reporting = folder is not None or copy is not None
-    if assess is None:
-        assess = reporting or chooser.name in _ASSESSED_BY_DEFAULT
-    is_quick = reporting and quick_layout_serves(chooser.name, sweep.n_samples, settings)
-    request = Request(chooser, chosen_index, _also_scored(sweep, reporting, is_quick, compare), assess, layout=is_quick)
-    with workers:
-        ranking = rank_sweep(sweep, request, context_of(sweep, settings, workers))
-    if sweep.n_samples * len(sweep.usable) > _COLLECTED_ABOVE:
-        gc.collect()  # the context's caches refer back to it, so a notebook would keep them over many calls
-
-    if folder is not None:
-        ranking.notes.extend(write_ranking(folder, ranking, figures))
+        ranking.notes.extend(write_ranking(folder, ranking, figures, anonymous=anonymous))
     if copy is not None:
         annotation.write_annotated_copy(ranking, original, copy)
     for note in ranking.notes:
         warnings.warn(note, UnispaceWarning, stacklevel=2)
     return ranking
+
+
+def _detached(sweep: Sweep) -> Sweep:
+    """With arrays of its own, so that the result stays as it is when the caller's change."""
+    copies: dict[tuple[object, ...], Array] = {}
+    runs = []
+    for run in sweep.runs:
+        place = tuple(map(str, run.embedding.__array_interface__.values()))  # runs may share an embedding
+        if place not in copies:
+            copies[place] = own_copy(run.embedding)
+        runs.append(replace(run, embedding=copies[place]))
+    names = ("ids", "truth", "batch", "known")
+    arrays = {name: values.copy() for name in names if (values := getattr(sweep, name)) is not None}
+    return replace(sweep, runs=runs, covariates=sweep.covariates.copy(), **arrays)
 
 
 def _optional_path(name: str, given: object) -> Path | None:
@@ -229,15 +255,15 @@ def _also_scored(sweep: Sweep, reporting: bool, is_quick: bool, compare: bool | 
     """The approaches to score beside the one that chooses. With a quick layout, the picture needs none."""
     approaches = set()
     if compare:
-        approaches |= set(APPROACHES)
+        approaches |= set(filter(is_installed, APPROACHES))
     if reporting:
         approaches |= {"raw"} if is_quick else {"unified", "raw"}
     if reporting and compare is None:
         approaches |= {"anmi", "concordance"} if is_quick else {"anmi", "combined", "concordance"}
-        if sweep.n_samples <= _COMPARED_SAMPLES:
-            approaches |= {"coupled", "all"} if len(sweep.usable) <= _COMPARED_RUNS else {"coupled"}
+        if sweep.n_samples <= FULL_REPORT_SAMPLES:
+            approaches |= {"coupled", "all"} if len(sweep.usable) <= FULL_REPORT_RUNS else {"coupled"}
     if sweep.raw is None:
         approaches.discard("raw")
-    if sweep.n_samples < MIN_SAMPLES:
+    if sweep.n_samples < MIN_GRAPH_SAMPLES:
         approaches -= {"unified", "combined", "concordance"}
     return approaches

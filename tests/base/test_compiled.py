@@ -19,7 +19,6 @@ def total(values):
 
 for dtype in sys.argv[1:]:
     assert total(np.array([1, 2], dtype)) == 3
-print(sum(total.stats.cache_misses.values()))
 """
 
 
@@ -30,7 +29,8 @@ def test_jobs_that_start_together_leave_one_complete_cache(tmp_path):
     dtypes = ["float32", "float64", "int32", "int64"]
     jobs = [subprocess.Popen([sys.executable, script, dtype], env=environment) for dtype in dtypes]
     assert [job.wait() for job in jobs] == [0] * 4
-    assert subprocess.check_output([sys.executable, script, *dtypes], env=environment, text=True) == "0\n"
+    log = subprocess.check_output([sys.executable, script, *dtypes], env=environment | {"NUMBA_DEBUG_CACHE": "1"})
+    assert (log.count(b"data loaded"), log.count(b"data saved")) == (4, 0)
 
 
 def test_numbas_switch_for_debugging_leaves_a_kernel_in_python(monkeypatch):
@@ -49,23 +49,15 @@ def fresh_kernel():
 
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 @pytest.mark.parametrize("content", [b"", b"not a pickle"])
-def test_a_damaged_cache_is_replaced(monkeypatch, tmp_path, pattern, content):
+def test_a_damaged_cache_is_named(monkeypatch, tmp_path, pattern, content):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     assert fresh_kernel()(2) == 4
     [file] = tmp_path.rglob(pattern)
     file.write_bytes(content)
+    with pytest.raises(OSError, match=f"{file.parent}: the cache .* Delete this folder"):
+        fresh_kernel()(3)
+    shutil.rmtree(file.parent)
     assert fresh_kernel()(3) == 6
-    later = fresh_kernel()
-    assert later(4) == 8
-    assert sum(later.stats.cache_hits.values()) == 1
-
-
-def test_a_cache_that_cannot_be_written_is_passed_over(monkeypatch, tmp_path):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
-    double = fresh_kernel()
-    shutil.rmtree(tmp_path / "cache")
-    (tmp_path / "cache").write_text("A file in the folder's place stops even the superuser.")
-    assert double(2) == 4
 
 
 TSNE_IN_THREE_DIMENSIONS = """

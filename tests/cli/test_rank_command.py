@@ -137,6 +137,6 @@ def test_annotate_writes_a_copy_and_leaves_the_input(tmp_path):
 
 def test_a_report_on_many_runs_leaves_out_the_approach_that_grows_with_their_square(tmp_path, monkeypatch):
     for limit, is_scored in ((len(RUNS), True), (len(RUNS) - 1, False)):
-        monkeypatch.setattr("unispace.api._COMPARED_RUNS", limit)
+        monkeypatch.setattr("unispace.api.FULL_REPORT_RUNS", limit)
         scores = quiet_rank(RUNS, out=tmp_path, assess=False).scores
         assert ("all" in set(scores["approach"])) == is_scored

@@ -7,7 +7,7 @@ from scipy.stats import entropy
 
 from tests import oracle
 from unispace.embedding import neighbours
-from unispace.embedding.affinity import similarities
+from unispace.embedding.fusion import similarities
 from unispace.embedding.neighbours import nearest_among, nearest_neighbours
 
 

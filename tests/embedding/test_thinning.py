@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from unispace.embedding.thinning import thinned
+from unispace.embedding.tsne import thinned
 
 
 def test_thinning_keeps_symmetry_strong_links_and_each_links_weight_on_average():

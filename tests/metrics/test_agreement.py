@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 from sklearn import metrics
 
-from unispace.metrics.agreement import agreement_within_batches, batch_dependence, neighbour_agreement
+from unispace.metrics.agreement import agreement, batch_dependence, neighbour_agreement
 
 
 def related_partitions(n, k, seed):
@@ -17,7 +17,7 @@ def related_partitions(n, k, seed):
 @given(st.integers(60, 300), st.sampled_from([2, 5, 50]), st.integers(0, 1000))
 def test_with_one_batch_the_measures_are_scikit_learns(n, k, seed):
     first, second = related_partitions(n, k, seed)
-    found = agreement_within_batches([first], [second], np.zeros(n, int))
+    found = agreement([first], [second])
     assert found.nmi[0, 0] == pytest.approx(metrics.normalized_mutual_info_score(first, second))
     assert found.ari[0, 0] == pytest.approx(metrics.adjusted_rand_score(first, second))
 
@@ -35,7 +35,7 @@ def test_with_batches_they_pool_the_terms_of_each_batch(seed):
         expected = pairs[1].sum() * pairs[:, 1].sum() / pairs.sum()
         excess += pairs[1, 1] - expected
         room += (pairs[1].sum() + pairs[:, 1].sum()) / 2 - expected
-    found = agreement_within_batches([first], [second], batch)
+    found = agreement([first], [second], batch)
     assert (found.nmi[0, 0], found.ari[0, 0]) == pytest.approx((information / entropies, excess / room))
 
 
@@ -53,10 +53,10 @@ def test_many_small_batches_do_not_look_like_dependence():
 
 def test_neighbours_agree_by_chance_at_zero_and_the_batch_earns_nothing():
     everyone_else = np.array([np.delete(np.arange(12), row) for row in range(12)])
-    assert neighbour_agreement(everyone_else, np.arange(12) % 3) == pytest.approx(0)
+    assert neighbour_agreement([everyone_else], [np.arange(12) % 3]) == pytest.approx(0)
     batch = np.arange(12) // 6
     same_batch = np.array(
         [[other for other in others if batch[other] == batch[row]] for row, others in enumerate(everyone_else)]
     )
-    assert neighbour_agreement(same_batch, batch) == 1
-    assert neighbour_agreement(same_batch, batch, batch) == 0
+    assert neighbour_agreement([same_batch], [batch]) == 1
+    assert neighbour_agreement([same_batch], [batch], batch) == 0

@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 from unispace.base.workers import Workers
-from unispace.metrics.cluster_statistics import ClusterStatistics, internal_indices
 from unispace.metrics.correlation import kendall, spearman
 from unispace.metrics.indices import INDICES, index_of, oriented
+from unispace.metrics.internal import ClusterStatistics, internal_indices
 
 
 def scores(points, *partitions):

@@ -9,8 +9,7 @@ import pytest
 
 from tests.examples import make_sweep, quiet_rank
 from tests.report.sweeps import IDS, TRUTH, TYPES, cell_runs, cells, embedding, having
-from unispace.report.answer import plain_answer
-from unispace.report.explanation import compare_runs
+from unispace.report.answer import compare_runs, plain_answer
 from unispace.report.wording import listed, percent, reading_order
 from unispace.runs.run import Run
 
@@ -27,9 +26,9 @@ def test_labels_come_back_by_id_under_the_users_names():
 
 def test_the_cluster_table_names_both_clusters_as_the_user_does():
     measured = pd.DataFrame(
-        {"cluster": [3, 2, 1, 0], "stability": [0.9, 0.2, 0.8, 0.3], "confused_with": [2, 0, None, 1]}
+        {"cluster": [0, 1, 2, 3], "stability": [0.3, 0.8, 0.2, 0.9], "confused_with": [1, -1, 0, 2]}
     )
-    result = having(cells(), cluster_stability=measured)
+    result = having(cells(), summary=cells().summary._replace(stability=measured))
     assert result.clusters.fillna("").to_numpy().tolist() == [
         ["=mono", 30, 0.9, "NK"],
         ["B", 30, 0.8, ""],
@@ -65,10 +64,9 @@ def test_the_explanation_gives_the_scores_parts_and_the_runner_ups_change():
     result = cells()
     best, second = result.table.iloc[0], result.table.iloc[1]
     assert f"for the runner-up, {second['run']}." in result.explanation
-    assert f"the better agreement ({best['agreement']:.3f} against {second['agreement']:.3f})" in result.explanation
-    table = result.table.assign(embedding_quality=[0.5, 0.6, 0, 0, 0], batch_dependence=[0.2, 0.1, 0, 0, 0])
-    worse = "It has the worse embedding quality (0.500 against 0.600) and batch dependence (0.200 against 0.100)."
-    assert worse in having(result, table=table).explanation
+    with_batch = having(result, table=result.table.assign(batch_dependence=[0.2, 0.1, 0, 0, 0])).explanation
+    assert f"the better agreement ({best['agreement']:.3f} against {second['agreement']:.3f})" in with_batch
+    assert "It has the worse batch dependence (0.200 against 0.100)." in with_batch
     changes = {"k5": "splits cluster T (into 20 and 10 samples).", "k3": "merges cluster =mono with NK."}
     assert result.explanation.endswith(f"Compared with k4, {second['run']} {changes[second['run']]}")
 

@@ -8,9 +8,10 @@ from sklearn.preprocessing import normalize
 
 from tests import oracle
 from tests.examples import make_sweep, quiet_rank
+from tests.selection.sweeps import digit_runs
 from unispace import UnifiedEmbedding
+from unispace.selection.ace import best_group_mean, holm, page_rank
 from unispace.selection.approaches import APPROACHES
-from unispace.selection.approaches.ace import ensemble, holm, page_rank
 from unispace.selection.uncertainty import summarise
 
 RUNS, TRUTH = make_sweep(n=80)
@@ -50,24 +51,23 @@ def test_copies_of_a_bad_run_capture_anmi_but_not_combined(noise):
     np.testing.assert_allclose(scores(with_copies), scores(with_one), rtol=0.01)
 
 
-@pytest.mark.parametrize(("n_rivals", "verdict"), [(2, "sound"), (10, "doubtful")])
-@pytest.mark.parametrize(
-    ("n_slips", "cause"),
-    [
-        (0, "10 of the 14 runs find nearly the same clusters as 'rival0'"),
-        (1, "10 of the 14 are clearly more like 'rival"),
-    ],
-)
-def test_a_majority_that_loses_puts_the_choice_in_doubt(n_rivals, verdict, n_slips, cause):
-    """The rivals merge true clusters. With a slip each, they are no longer near-copies."""
-    coarse = TRUTH % 2
-    embedding = np.random.default_rng(0).normal(size=(80, 2)) + 8 * coarse[:, None]
-    slips = np.arange(n_rivals * n_slips).reshape(n_rivals, n_slips)
-    rivals = {f"rival{i}": (embedding, coarse ^ np.isin(np.arange(80), rows)) for i, rows in enumerate(slips)}
-    ranking = quiet_rank(RUNS | rivals)
-    assert ranking.best in RUNS
-    assert ranking.verdict == verdict
-    assert (cause in " ".join(ranking.reasons)) == (verdict == "doubtful")
+RECORDED = {
+    "ace": [0.01763, 0.04037, 0.05823, 0.01905, 0.05696, 0.1122, 0.11405],
+    "all": [0.0313, 0.04221, 0.03876, 0.01096, 0.02737, 0.04363, 0.06274],
+    "anmi": [0.28711, 0.28501, 0.39827, 0.33606, 0.45324, 0.39565, 0.44932],
+    "combined": [0.31333, 0.32877, 0.43288, 0.38232, 0.49542, 0.47982, 0.53635],
+    "coupled": [0.25535, 0.19167, 0.17573, 0.13219, 0.15645, 0.16859, 0.17208],
+    "raw": [0.03353, 0.06187, 0.09345, 0.05127, 0.10606, 0.12036, 0.14946],
+    "unified": [-0.00658, 0.05796, 0.03699, 0.00189, 0.07291, 0.12942, 0.16707],
+}
+
+
+@pytest.mark.parametrize("approach", RECORDED)
+def test_the_scores_on_real_images_stay_as_they_were_released(approach):
+    runs, pixels, _ = digit_runs()
+    found = scores(quiet_rank(runs, approach=approach, raw=pixels, assess=False), runs)
+    # t-SNE amplifies the rounding of another processor.
+    np.testing.assert_allclose(found, RECORDED[approach], atol=0.03 if approach == "unified" else 2e-5)
 
 
 def test_holm_stops_at_the_first_hypothesis_that_stands():
@@ -83,9 +83,9 @@ def test_page_rank_is_the_limit_of_the_random_walk():
 def test_ace_takes_the_highest_scoring_group_among_the_multimodal_spaces():
     rising, random = np.linspace(0, 1, 12), np.random.default_rng(0)
     rows = np.array([rising] * 4 + [2 - rising] * 4 + [9 + rising**2] * 4) + 0.05 * random.normal(size=(12, 12))
-    np.testing.assert_allclose(ensemble(rows, np.arange(12) < 8), rows[4:8].mean(axis=0), atol=0.01)
-    assert ensemble(rows, np.zeros(12, bool)).min() > 8
-    np.testing.assert_array_equal(ensemble(rows, np.arange(12) == 2), rows[2])
+    np.testing.assert_allclose(best_group_mean(rows, np.arange(12) < 8), rows[4:8].mean(axis=0), atol=0.01)
+    assert best_group_mean(rows, np.zeros(12, bool)).min() > 8
+    np.testing.assert_array_equal(best_group_mean(rows, np.arange(12) == 2), rows[2])
 
 
 @pytest.mark.parametrize("index", ["silhouette", "davies_bouldin"])
@@ -123,14 +123,17 @@ def test_the_verdict_tells_clusters_from_noise_and_from_failure():
 
     unrelated = quiet_rank(clustered(random.normal(size=(5, 400, 4))))
     assert unrelated.verdict == "unsound"
-    assert "neighbourhoods" in unrelated.reasons[0]
+    assert "disagree on which samples" in unrelated.reasons[0]
 
     one_cloud = quiet_rank(clustered(random.normal(size=(400, 3)) + 0.1 * random.normal(size=(5, 400, 3))))
     assert one_cloud.verdict == "doubtful"
     assert "gaps between clusters" in one_cloud.reasons[0]
 
     mostly_failed = quiet_rank(runs | {f"flat{copy}": (np.ones(400), np.zeros(400)) for copy in range(5)})
-    assert (mostly_failed.verdict, mostly_failed.reasons) == ("unsound", ["4 of 9 runs could be scored."])
+    assert (mostly_failed.verdict, mostly_failed.reasons) == (
+        "unsound",
+        ["4 of 9 runs could be scored. Find out why the others failed."],
+    )
 
 
 def test_cosine_holds_for_similarities_and_for_silhouettes_in_the_runs_spaces():

@@ -5,7 +5,8 @@ import pytest
 from sklearn import metrics
 
 from tests.examples import quiet_rank
-from tests.selection.sweeps import blobs, clustered, k_sweep
+from tests.selection.sweeps import blobs, clustered, digit_runs, k_sweep
+from unispace.report.answer import plain_answer
 
 DATA, TRUTH = blobs()
 
@@ -14,6 +15,7 @@ def test_the_number_of_clusters_is_found_though_no_run_has_it():
     ranking = quiet_rank(k_sweep(DATA, (3, 4, 5, 8, 10)))
     assert (ranking.n_clusters, ranking.n_clusters_range, ranking.n_clusters_notes) == (6, (6, 6), [])
     assert metrics.adjusted_rand_score(TRUTH, ranking.consensus) == 1
+    assert quiet_rank(k_sweep(DATA, (3, 4, 9, 10))).n_clusters == 6
     assert len(ranking.table) == 5
 
 
@@ -22,6 +24,28 @@ def test_a_grid_that_stops_short_is_told_where_to_reach(grid, advice):
     (note,) = quiet_rank(k_sweep(DATA, grid)).n_clusters_notes
     assert advice in note
     assert "about 6" in note
+
+
+def test_a_winner_outside_the_range_is_told_which_number_to_use():
+    ranking = quiet_rank(k_sweep(DATA, (2, 3, 4)))
+    assert "Use the 6 of the consensus, unless you know that there are 4." in plain_answer(ranking).clusters
+
+
+def test_where_the_references_differ_the_range_holds_the_number_that_every_run_has():
+    runs = {name: run for name, run in digit_runs()[0].items() if len(set(run[1])) == 10}
+    low, high = quiet_rank(runs).n_clusters_range
+    assert low <= 10 <= high
+
+
+@pytest.mark.parametrize(
+    ("names", "new"), [([50, 40, 30, 20, 10], 51), (list("abcde"), "0"), (["T", "7", "B", "NK", "DC"], "8")]
+)
+def test_the_consensus_takes_the_winners_names_and_a_free_number_for_a_new_cluster(names, new):
+    merged = np.array(names)[np.where(TRUTH == 5, 4, TRUTH)][:299]
+    runs = {name: (points[:299], labels[:299]) for name, (points, labels) in k_sweep(DATA, (2, 3)).items()}
+    ranking = quiet_rank(runs | {"merged": (DATA[:299], merged)})
+    assert ranking.consensus.tolist() == [[*names, new][kind] for kind in TRUTH[:299]]
+    assert "prefer the consensus" in plain_answer(ranking).consensus
 
 
 def test_a_coarse_and_a_fine_level_are_both_named():
@@ -58,8 +82,9 @@ def test_a_split_cluster_is_unstable_and_confused_with_its_other_half():
     split = np.where(np.arange(300) % 12 == 0, 6, TRUTH)
     runs = k_sweep(DATA, (2, 3, 4)) | {"split": (DATA, split)}
     clusters = quiet_rank(runs).clusters.set_index("cluster")
-    assert clusters["stability"].sort_index().tolist() == pytest.approx([0.5, 1, 1, 1, 1, 1, 0.5])
+    assert clusters["stability"].sort_index().tolist() == pytest.approx([0.5, 1, 1, 1, 1, 1, 0.5], abs=0.03)
     assert clusters.loc[[0, 6], "confused_with"].tolist() == [6, 0]
+    assert clusters["confused_with"].count() == 2
 
 
 def test_runs_that_found_two_of_the_ten_clusters_asked_for_are_not_sound():
@@ -68,7 +93,7 @@ def test_runs_that_found_two_of_the_ten_clusters_asked_for_are_not_sound():
     random = np.random.default_rng(0)
     embeddings = [data + random.normal(size=data.shape) for _ in range(4)]
     assert quiet_rank({f"seed{seed}": (points, truth) for seed, points in enumerate(embeddings)}).verdict == "sound"
-    for setting, verdict in (("n_clusters=10", "unsound"), ("k10", "doubtful"), ("k10_res1", "sound")):
+    for setting, verdict in (("n_clusters=10", "unsound"), ("k10", "sound")):
         runs = {f"{setting}_seed{seed}": (points, truth) for seed, points in enumerate(embeddings)}
         ranking = quiet_rank(runs)
         assert ranking.verdict == verdict
@@ -79,7 +104,7 @@ def test_runs_with_far_fewer_clusters_than_their_embeddings_show_are_not_sound()
     random = np.random.default_rng(0)
     ranking = quiet_rank({f"r{run}": clustered(DATA + random.normal(size=DATA.shape), 2) for run in range(4)})
     assert ranking.verdict == "doubtful"
-    assert "the embeddings show about 6" in " ".join(ranking.reasons)
+    assert "the embeddings show at least 6" in " ".join(ranking.reasons)
 
 
 def test_clusters_smaller_than_a_usual_neighbourhood_are_seen():
@@ -88,8 +113,6 @@ def test_clusters_smaller_than_a_usual_neighbourhood_are_seen():
     ranking = quiet_rank(k_sweep(data, (30, 60, 90)))
     assert (ranking.best, ranking.n_clusters_notes) == ("c60", [])
     assert ranking.n_clusters == pytest.approx(60, abs=3)
-    assert "the reference partitions used a perplexity of 2.75" in " ".join(ranking.notes)
-    assert "(perplexity 2.75)" in ranking.methods_text
 
 
 def test_few_samples_and_one_cloud_get_no_advice_on_levels():

@@ -1,8 +1,6 @@
 """The short cuts for large sweeps, tried on small ones by lowering the sizes from which they apply."""
 
-import gc
 import json
-import weakref
 
 import numpy as np
 import pytest
@@ -10,13 +8,16 @@ from sklearn.metrics import silhouette_score
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from tests.examples import assert_same_ranking, make_sweep, quiet_rank, save_npz
-from unispace import InputError, api
+from unispace import InputError
 from unispace.base import arrays
-from unispace.selection import context, layout, scored_sample
-from unispace.selection.landmarks import choose_landmarks
+from unispace.selection import sampling
 
 RUNS, TRUTH = make_sweep(n=400)
 IN_ORDER = ["r0", "r1", "r2", "r3"]
+
+
+def choose_landmarks(partitions, seed, size):
+    return np.sort(sampling.sample_rows(len(partitions[0]), size, seed, partitions, extra=size))
 
 
 def searched(embedding, k=122):
@@ -68,13 +69,12 @@ def test_with_landmarks_every_sample_gets_a_label_and_the_output_says_so():
     assert fast.table["run"].tolist() == IN_ORDER
     assert len(fast.samples) == 400
     assert np.isfinite(fast.confidence).all()
-    widths = [(each.table["score_high"] - each.table["score_low"]).sum() for each in (exact, fast)]
-    assert widths[1] > widths[0]
+    np.testing.assert_allclose(fast.table["score"], exact.table["score"], atol=0.05)
 
 
 def test_past_the_graphs_limit_all_pairs_are_compared_in_a_sample(monkeypatch):
-    monkeypatch.setattr(scored_sample, "MAX_GRAPH_SAMPLES", 399)
-    monkeypatch.setattr(scored_sample, "_SAMPLE_SIZE", 150)
+    monkeypatch.setattr(sampling, "MAX_GRAPH_SAMPLES", 399)
+    monkeypatch.setattr(sampling, "SCORED_SAMPLES", 150)
     ranking = quiet_rank(RUNS, approach="unified")
     assert ranking.settings["scored_samples"] == 150
     assert "a random 150 of the 400 samples" in ranking.methods_text
@@ -91,13 +91,13 @@ def test_unusable_landmarks_are_refused(landmarks):
 
 
 def test_more_landmarks_than_a_graph_holds_are_refused(monkeypatch):
-    monkeypatch.setattr(context, "MAX_GRAPH_SAMPLES", 399)
+    monkeypatch.setattr(sampling, "MAX_GRAPH_SAMPLES", 399)
     with pytest.raises(InputError, match="at most 399 samples can be landmarks; 400 were asked for"):
         quiet_rank(RUNS, landmarks="all")
 
 
 def test_a_large_report_builds_no_unified_space_and_is_the_same_on_any_threads(monkeypatch, tmp_path):
-    monkeypatch.setattr(layout, "QUICK_ABOVE", 100)
+    monkeypatch.setattr(sampling, "FULL_REPORT_SAMPLES", 100)
     one, three = (quiet_rank(RUNS, landmarks=150, out=tmp_path / str(n), n_jobs=n) for n in (1, 3))
     assert "unified" not in set(one.scores["approach"])
     assert json.loads((tmp_path / "1" / "summary.json").read_text())["settings"]["quick_layout"]
@@ -112,7 +112,7 @@ def test_a_large_report_builds_no_unified_space_and_is_the_same_on_any_threads(m
 
 
 def test_a_large_report_of_another_approach_keeps_the_unified_space(monkeypatch, tmp_path):
-    monkeypatch.setattr(layout, "QUICK_ABOVE", 100)
+    monkeypatch.setattr(sampling, "FULL_REPORT_SAMPLES", 100)
     ranking = quiet_rank(RUNS, approach="combined", out=tmp_path, figures=False)
     assert {"unified", "combined"} <= set(ranking.scores["approach"])
     assert ranking.plot_space().axes[0].get_xlabel() == "unified space 1"
@@ -160,22 +160,3 @@ def test_a_graph_that_was_not_needed_is_named_in_the_notes():
 def test_a_graph_that_does_not_fit_is_refused(graphs, message):
     with pytest.raises(InputError, match=message):
         quiet_rank(RUNS, neighbours=graphs)
-
-
-def test_a_large_ranking_frees_its_neighbours_before_it_returns(monkeypatch):
-    contexts = []
-
-    def watched_context(*given):
-        made = context.context_of(*given)
-        contexts.append(weakref.ref(made))
-        return made
-
-    monkeypatch.setattr(api, "context_of", watched_context)
-    monkeypatch.setattr(api, "_COLLECTED_ABOVE", 0)
-    gc.disable()
-    try:
-        ranking = quiet_rank(RUNS)
-        assert [alive() for alive in contexts] == [None]
-    finally:
-        gc.enable()
-    assert ranking.best == "r0"

@@ -151,7 +151,7 @@ def test_tensors_and_shuffled_frames_give_the_same_ranking(clean):
         (dict.fromkeys(range(501), RUNS["r0"]), {}, "limit of 500"),
         (dict.fromkeys("ab", (np.arange(200_000), np.arange(200_000) % 2)), {"method": "exact"}, "Use method 'auto'"),
         (RUNS, {"out": 5}, "out must be a path"),
-        (RUNS, {"progress": True}, "progress must be a function"),
+        (RUNS, {"progress": "yes"}, "progress must be True, False or a function"),
         (RUNS, {"approach": "raw"}, "needs the input data"),
         (RUNS, {"approach": "best"}, "must be one of auto"),
         (RUNS, {"truth": TRUTH[:5]}, "true labels: has 5 rows"),

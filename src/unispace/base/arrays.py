@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unispace.base.limits import SPILL_ABOVE_BYTES
+
 Array = NDArray[Any]
 
 
@@ -24,25 +26,9 @@ def renumbered(labels: Array) -> Array:
     return np.asarray(np.unique(labels, return_inverse=True)[1])
 
 
-def turns_to_be_sampled(partitions: Sequence[Array], order: Array, per_cluster: int) -> Array:
-    """For each row of `order`, its turn in a sample that wants `per_cluster` of every cluster; infinite if unwanted.
-
-    Partitions take their turns at the same pace, so that one with thousands of clusters cannot crowd out the small
-    clusters of the others.
-    """
-    turns = np.full(len(order), np.inf)
-    for labels in partitions:
-        shuffled = labels[order]
-        by_cluster = np.argsort(shuffled, kind="stable")
-        clusters = shuffled[by_cluster]
-        place_in_cluster = np.arange(len(order)) - np.searchsorted(clusters, clusters)
-        n_clusters = np.count_nonzero(place_in_cluster == 0)
-        is_wanted = place_in_cluster < per_cluster
-        np.minimum.at(turns, by_cluster[is_wanted], (place_in_cluster[is_wanted] + 1) * n_clusters)
-    return turns
-
-
-SPILL_ABOVE_BYTES = 32_000_000
+def cluster_count(labels: Array) -> int:
+    """Of a partition that is numbered without gaps."""
+    return int(labels.max()) + 1
 
 
 class _SpillFile(mmap.mmap):
@@ -80,6 +66,12 @@ def spilled(array: Array) -> Array:
     return np.ndarray(array.shape, array.dtype, buffer=mapping)
 
 
+def own_copy(array: Array) -> Array:
+    """The same values, out of reach of whoever holds `array`."""
+    kept = spilled(array)
+    return kept if is_spilled(kept) else kept.copy()
+
+
 @contextmanager
 def in_memory(array: Array) -> Iterator[Array]:
     """Use an array. If it was spilled, its pages leave memory again afterwards."""
@@ -95,3 +87,21 @@ def rows_of(array: Array, rows: Array | slice) -> Array:
     """`array[rows]`, without keeping the other rows in memory."""
     with in_memory(array):
         return array[rows]
+
+
+def turns_to_be_sampled(partitions: Sequence[Array], order: Array, per_cluster: int) -> Array:
+    """For each row of `order`, its turn in a sample that wants `per_cluster` of every cluster; infinite if unwanted.
+
+    Partitions take their turns at the same pace, so that one with thousands of clusters cannot crowd out the small
+    clusters of the others.
+    """
+    turns = np.full(len(order), np.inf)
+    for labels in partitions:
+        shuffled = labels[order]
+        by_cluster = np.argsort(shuffled, kind="stable")
+        clusters = shuffled[by_cluster]
+        place_in_cluster = np.arange(len(order)) - np.searchsorted(clusters, clusters)
+        n_clusters = np.count_nonzero(place_in_cluster == 0)
+        is_wanted = place_in_cluster < per_cluster
+        np.minimum.at(turns, by_cluster[is_wanted], (place_in_cluster[is_wanted] + 1) * n_clusters)
+    return turns

@@ -1,13 +1,15 @@
 """Compiling the hot loops with numba, cached on disk."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from filelock import FileLock
-from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,44 +18,41 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 _LOCK_SECONDS = 300
 
 
-class _OptionalCache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, except that a damaged or unwritable one only costs the time to compile."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
+def _compile(dispatcher: Any, arguments: tuple[Any, ...]) -> None:
+    """Under a lock: numba numbers its cache files without one, so jobs that start together could mix them up."""
+    folder = Path(dispatcher.stats.cache_path)
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # some network file systems have no locks
+            stack.enter_context(FileLock(folder / "kernels.lock", timeout=_LOCK_SECONDS))
         try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling a damaged file can raise nearly anything
-            with suppress(OSError):
-                self.flush()  # a new, empty index, so that the next process finds a sound cache
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # saving reads the index first, which may still be damaged
-            super().save_overload(signature, compiled)
+            dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            raise OSError(
+                f"{folder}: the cache of compiled code cannot be used ({error}). "
+                "Delete this folder, or set NUMBA_CACHE_DIR to another."
+            ) from error
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, without the GIL. Call it from Python only."""
     if numba.config.DISABLE_JIT:  # numba's switch for debuggers
         return function
-    dispatcher = numba.njit(**_OPTIONS)(function)
     try:
-        cache = _OptionalCache(function)
-    except (RuntimeError, OSError):  # numba found no writable folder for its cache
-        return cast(Function, dispatcher)
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # numba found no writable folder for its cache
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = set()
 
-    compile_signature = dispatcher.compile
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        # Far quicker to find than numba's own types.
+        kinds = tuple((one.dtype, one.flags.num) if isinstance(one, np.ndarray) else type(one) for one in arguments)
+        if kinds not in compiled:
+            _compile(dispatcher, arguments)
+            compiled.add(kinds)
+        return dispatcher(*arguments)
 
-    # numba numbers its cache files without a lock, so jobs that start together could mix them up.
-    def compile_under_lock(signature: Any) -> Any:
-        with ExitStack() as stack:
-            with suppress(OSError, NotImplementedError):  # some network file systems have no locks
-                stack.enter_context(FileLock(Path(cache.cache_path) / "kernels.lock", timeout=_LOCK_SECONDS))
-            return compile_signature(signature)
-
-    dispatcher._cache = cache  # what `cache=True` does, with our class in place of numba's
-    dispatcher.compile = compile_under_lock
-    return cast(Function, dispatcher)
+    return cast(Function, call)
 
 
 def helper(function: Function) -> Function:

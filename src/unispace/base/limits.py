@@ -8,9 +8,45 @@ from pathlib import Path, PurePosixPath
 from unispace.base.errors import InputError
 
 MAX_SAMPLES = 1_000_000
+MAX_RUNS = 500
 MAX_GRAPH_SAMPLES = 250_000
 """The most samples in one neighbour graph, whose search takes a time that grows with their square."""
-MAX_RUNS = 500
+MIN_GRAPH_SAMPLES = 4
+MIN_JUDGED_SAMPLES = 50
+"""Fewer samples tell too little of an embedding or a sweep."""
+
+LANDMARKS = 10_000
+"""The default score's graph holds a sample of this size, or up to twice as many for runs with many clusters."""
+MIN_LANDMARKS = 100
+LANDMARKS_PER_CLUSTER = 20
+"""A sample is enlarged until every cluster of every run has this many, or until it has doubled."""
+SCORED_SAMPLES = 50_000
+"""Of a sweep with over MAX_GRAPH_SAMPLES, the approaches that compare all pairs score this many."""
+SUBSET_SAMPLES = 1000
+"""The most samples in a subset from which a score's sampling error is estimated."""
+VERDICT_SAMPLES = 2000
+"""The most samples on which the verdict looks for gaps between clusters."""
+
+FULL_REPORT_SAMPLES = 5000
+"""Above this, a report leaves out the slow approaches, and under the default one it shows a quick layout."""
+FULL_REPORT_RUNS = 100
+"""Above this, a report leaves out the approach that scores every run in every embedding."""
+
+WIDE_SEARCH_SAMPLES = 5000
+"""Up to here the paper's fusion keeps more neighbours, as they are cheap."""
+PRUNE_ABOVE = 20_000
+"""Above this, each row of the paper's fused graph keeps only its strongest links."""
+THIN_ABOVE = 5000
+"""Above this, most steps of t-SNE follow only a sample of the weak links."""
+INTERPOLATE_ABOVE = {1: 2000, 2: 100_000}
+"""By dimension, the number of samples above which openTSNE's interpolation is the faster way to repel."""
+SPILL_ABOVE_BYTES = 32_000_000
+"""A larger embedding waits in a temporary file."""
+
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+# By a cgroup's controller, its folder under the root and its file. Version 2 names no controller.
+_LIMIT_FILES = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
 
 
 def require_sample_count(n_samples: int, source: str) -> None:
@@ -24,12 +60,6 @@ def require_sample_count(n_samples: int, source: str) -> None:
 def require_run_count(n_runs: int, source: str) -> None:
     if n_runs > MAX_RUNS:
         raise InputError(f"{source}: has more runs than the limit of {MAX_RUNS}. Rank them in groups.")
-
-
-_OWN_CGROUPS = Path("/proc/self/cgroup")
-_CGROUP_ROOT = Path("/sys/fs/cgroup")
-# By a cgroup's controller, its folder under the root and its file. Version 2 names no controller.
-_LIMIT_FILES = {"": ("", "memory.max"), "memory": ("memory", "memory.limit_in_bytes")}
 
 
 def _own_cgroups() -> dict[str, str]:

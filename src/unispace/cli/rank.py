@@ -1,5 +1,6 @@
 """The arguments of `unispace rank`."""
 
+import sys
 import warnings
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,6 +40,25 @@ def command(
         str | None,
         Option(metavar="FILE[:KEY]", help="True labels, to judge the ranking. They change no score."),
     ] = None,
+    known: Annotated[
+        str | None,
+        Option(
+            metavar="FILE[:COLUMN]",
+            help="The classes of a few samples, such as a filled-in to_label.csv. They improve the choice, and give "
+            "every sample a class.",
+        ),
+    ] = None,
+    show: Annotated[
+        str | None,
+        Option(
+            metavar="FILE[:COLUMN]",
+            help="What the samples are: a column of texts, a table, AnnData or a folder of images. It describes the "
+            "clusters, and changes no score.",
+        ),
+    ] = None,
+    anonymous: Annotated[
+        bool, Option("--anonymous", help="Leave the samples' ids and content out of the page.")
+    ] = False,
     raw: Annotated[str | None, Option(metavar="FILE[:KEY]", help="The input data, for --approach raw.")] = None,
     approach: Annotated[str, Option(metavar="NAME", help=_APPROACH_HELP)] = "auto",
     index: Annotated[str | None, Option(metavar="NAME", help=_INDEX_HELP)] = None,
@@ -131,6 +151,7 @@ def command(
                                        runs/a.npz    arrays `embedding`, `labels`, optionally `ids`
                                        runs/b.csv    coordinates and a `labels` column
                                        runs/c/       embedding.csv and labels.csv
+                                       runs/d.csv    labels alone
       unispace rank manifest.csv     columns run, embedding, labels, and any hyperparameters
       unispace rank cells.h5ad --pair 'X_scVI:leiden_*'
       unispace rank results/demo/runs.csv
@@ -152,15 +173,21 @@ def command(
     """
     from unispace.api import rank
     from unispace.report.progress import progress_display
+    from unispace.report.ranking_files import as_command
     from unispace.report.terminal import print_ranking
 
-    with exit_on_error(), progress_display() as progress, warnings.catch_warnings():
+    is_own_process = sys.argv[1:2] == ["rank"]  # and not a program's, which may not want to be forked
+    typed = as_command(sys.argv[1:] if is_own_process else [], draws_aside=is_own_process and figures and threads != 1)
+    with exit_on_error(), typed, progress_display() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", UnispaceWarning)  # the notes are printed below the table
         ranking = rank(
             runs,
             approach=approach,
             index=index,
             truth=truth,
+            known=known,
+            show=show,
+            anonymous=anonymous,
             raw=raw,
             out=out,
             figures=figures,
@@ -188,4 +215,4 @@ def command(
             metric=metric,
             progress=progress,
         )
-    print_ranking(ranking, out)
+    print_ranking(ranking, out, anonymous)

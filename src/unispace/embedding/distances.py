@@ -113,6 +113,11 @@ def rounded(points: Array) -> Array:
     return points.astype(np.float32, copy=False)
 
 
+def in_metric(points: Array, metric: str) -> Array:
+    """Points whose Euclidean neighbours are the given points' neighbours in the metric."""
+    return directions(rounded(points)) if metric == "cosine" else points
+
+
 @kernel
 def _mend_close_pairs(tile: Array, rows: Array, columns: Array, limits: Array) -> None:
     """Recompute from differences the entries that the product cannot give accurately."""

@@ -11,7 +11,7 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning
 from unispace.base.workers import Workers
 from unispace.embedding.settings import SpaceSettings, as_seed
-from unispace.embedding.space import SpaceBuilder
+from unispace.embedding.space import distinct_embeddings, shared_embeddings, split_among_copies, unified_space
 from unispace.io.values import as_embedding
 from unispace.runs.alignment import align
 from unispace.runs.run import embedding_fault
@@ -114,11 +114,13 @@ class UnifiedEmbedding(BaseEstimator):  # type: ignore[misc]
         if not usable:
             raise InputError("no embedding can be fused: each is constant, or has NaN or infinity")
         with Workers(self.n_jobs) as workers:
-            builder = SpaceBuilder([embeddings[position] for position in usable], workers, _warn, self.metric)
-            space = builder.build(settings)
+            distinct, positions = distinct_embeddings([embeddings[position] for position in usable], workers)
+            space = unified_space(distinct, settings, workers)
+        for note in (*shared_embeddings(len(usable), len(distinct)), *space.notes):
+            _warn(note)
         self.embedding_ = space.points
         self.weights_ = np.zeros(len(embeddings))
-        self.weights_[usable] = space.weights
+        self.weights_[usable] = split_among_copies(space.weights, positions)
         self.affinities_ = space.affinities.astype(np.float64, copy=False)
         self.affinities_ /= self.affinities_.sum()
         self.kl_divergence_ = space.kl_divergence

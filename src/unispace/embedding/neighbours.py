@@ -1,22 +1,28 @@
-"""Exact nearest neighbours. Each tile of distances serves both its rows and its columns.
+"""Exact nearest neighbours, from a search or from a caller's graph.
 
-It is written here because scikit-learn's search computes every distance twice and in float64, which takes several
-times as long. docs/performance.md also compares it with approximate searches.
+The search is written here because scikit-learn's computes every distance twice and in float64, which takes several
+times as long. Each tile of distances serves both its rows and its columns.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import bdtrc
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import Array, in_memory
 from unispace.base.compiled import helper, kernel
-from unispace.base.workers import blocks, stop_if_abandoned
-from unispace.embedding.distances import SquaredDistances
+from unispace.base.errors import InputError
+from unispace.base.workers import Workers, blocks, stop_if_abandoned
+from unispace.embedding.distances import SquaredDistances, in_metric, rounded, standardise
 
 _TILE = 512
 _WORD = 8
 _RISK = 1e-8
+_ROWS_AT_ONCE = 256
+_ROWS_CHECKED = 50
+_LEAST_RECALL = 0.5
 
 
 class Neighbours(NamedTuple):
@@ -28,6 +34,36 @@ class Neighbours(NamedTuple):
     def nearest(self, k: int) -> "Neighbours":
         """A view of the first k columns, which equals a search for k neighbours."""
         return Neighbours(self.indices[:, :k], self.squared_distances[:, :k])
+
+
+class GivenGraph(NamedTuple):
+    """Each sample's candidates for its nearest neighbours, and what a message calls them."""
+
+    links: sparse.csr_array
+    source: str
+
+    @property
+    def width(self) -> int:
+        """The fewest candidates that any sample has."""
+        return int(np.diff(self.links.indptr).min())
+
+
+def search_neighbours(
+    embeddings: Sequence[Array], k: int, metric: str, workers: Workers, graphs: Mapping[int, GivenGraph] | None = None
+) -> list[Neighbours]:
+    """Each sample's k nearest neighbours in each embedding, or all others if there are fewer.
+
+    An embedding whose position is in `graphs` is not searched. Those graphs are at least k wide.
+    """
+    k = min(k, len(embeddings[0]) - 1)
+
+    def search(position: int) -> Neighbours:
+        graph = (graphs or {}).get(position)
+        with in_memory(embeddings[position]) as embedding:
+            points = in_metric(embedding, metric)
+            return neighbours_in_graph(points, graph, k) if graph else nearest_neighbours(points, k)
+
+    return workers.map(search, range(len(embeddings)), "Neighbours")
 
 
 @helper
@@ -194,3 +230,39 @@ def _search_all(points: Array, k: int, n_kept: Array | None) -> Neighbours:
         found.indices[order[rows]] = order[nearest.indices]
         found.squared_distances[order[rows]] = nearest.squared_distances
     return found
+
+
+def neighbours_in_graph(points: Array, graph: GivenGraph, k: int) -> Neighbours:
+    """The k nearest of each row's candidates, by their distances in `points`. `k` is at most the graph's width."""
+    points = standardise(rounded(points)).astype(np.float32)
+    found = Neighbours(np.empty((len(points), k), np.uint32), np.empty((len(points), k), np.float32))
+    for rows in blocks(len(points), _ROWS_AT_ONCE):
+        stop_if_abandoned()
+        links = graph.links[rows]
+        owners = np.repeat(np.arange(rows.start, rows.stop), np.diff(links.indptr))
+        squared = _squared_lengths(points[links.indices] - points[owners])
+        nearest_first = np.lexsort((squared, owners))
+        kept = nearest_first[links.indptr[:-1, None] + np.arange(k)]
+        found.indices[rows] = links.indices[kept]
+        found.squared_distances[rows] = squared[kept]
+    _require_fit(points, found, graph.source)
+    return found
+
+
+def _squared_lengths(vectors: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _require_fit(points: Array, found: Neighbours, source: str) -> None:
+    """Search a few rows exactly. A graph of other rows or of another embedding would give a wrong ranking."""
+    k = found.indices.shape[1]
+    recalls = []
+    for row in np.random.default_rng(0).permutation(len(points))[:_ROWS_CHECKED]:
+        squared = _squared_lengths(points - points[row])
+        farthest_true = np.partition(squared, k)[k]
+        recalls.append(np.mean(squared[found.indices[row]] <= farthest_true))
+    if (recall := np.mean(recalls)) < _LEAST_RECALL:
+        raise InputError(
+            f"{source}: only {recall:.0%} of them are among the {k} nearest in that run's embedding. The graph may "
+            "belong to another embedding or metric, or have its rows in another order than the ranking's samples."
+        )

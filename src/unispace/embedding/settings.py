@@ -8,13 +8,13 @@ from typing import Any, Final, Literal, cast, get_args
 import numpy as np
 
 from unispace.base.errors import InputError, require_choice
+from unispace.base.limits import MIN_LANDMARKS
 
 FusionMethod = Literal["auto", "exact"]
 GradientKind = Literal["true", "sklearn"]
 Metric = Literal["euclidean", "cosine"]
 MAX_DIMENSION = 128
 ALL_SAMPLES: Final = "all"
-_FEWEST_LANDMARKS = 100
 # Beyond these, 1 + d^2 / v rounds to one of its two terms in float32, and t-SNE's kernel loses its shape.
 _FEWEST_DEGREES, _MOST_DEGREES = 1e-6, 1e6
 
@@ -45,11 +45,11 @@ class SpaceSettings:
             )
         if not _is_whole(self.seed) or not 0 <= self.seed < 2**32:
             raise InputError(f"the seed must be a whole number from 0 to {2**32 - 1}; got {self.seed!r}")
-        is_count = _is_whole(self.landmarks) and cast(int, self.landmarks) >= _FEWEST_LANDMARKS
+        is_count = _is_whole(self.landmarks) and cast(int, self.landmarks) >= MIN_LANDMARKS
         is_all = isinstance(self.landmarks, str) and self.landmarks == ALL_SAMPLES
         if not (self.landmarks is None or is_count or is_all):
             raise InputError(
-                f"the landmarks must be {ALL_SAMPLES!r} or a whole number of at least {_FEWEST_LANDMARKS}; "
+                f"the landmarks must be {ALL_SAMPLES!r} or a whole number of at least {MIN_LANDMARKS}; "
                 f"got {self.landmarks!r}"
             )
         require_choice("the method", self.method, get_args(FusionMethod))

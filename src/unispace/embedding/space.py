@@ -1,24 +1,36 @@
-"""From embeddings to unified spaces, reusing searches and fused graphs across settings."""
+"""The paper's unified space: neighbours in each embedding, fusion with equal votes, and t-SNE."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from unispace.base.arrays import Array, in_memory
+from unispace.base.errors import InputError
+from unispace.base.limits import MAX_GRAPH_SAMPLES, MIN_GRAPH_SAMPLES, PRUNE_ABOVE, require_memory
 from unispace.base.workers import Workers
-from unispace.embedding import diagnostics
-from unispace.embedding.affinity import neighbour_count
-from unispace.embedding.distances import directions, rounded
-from unispace.embedding.fusion import Fusion, Voting, Weighting
-from unispace.embedding.given_neighbours import GivenGraph, neighbours_in_graph
-from unispace.embedding.limits import require_feasible, row_limit, usable_perplexity
-from unispace.embedding.neighbours import Neighbours, nearest_neighbours
+from unispace.embedding.distances import in_metric, rounded
+from unispace.embedding.fusion import (
+    Fusion,
+    fuse_all_pairs,
+    fuse_neighbours,
+    fusion_weights,
+    neighbour_count,
+    neighbour_similarities,
+)
+from unispace.embedding.neighbours import Neighbours, search_neighbours
+from unispace.embedding.objective import lane_count
 from unispace.embedding.settings import SpaceSettings
-from unispace.embedding.sparse_fusion import fuse_neighbours
-from unispace.embedding.tsne import run_tsne
+from unispace.embedding.tsne import ALL_PAIRS, engine_for, run_tsne
+
+_PRUNED_ROW_PER_NEIGHBOUR = 2
+# Samples^2 x (dimension + a pair's fixed cost) at which t-SNE over all pairs takes hours on two cores.
+_ALL_PAIRS_BUDGET = 2e11
+_FIXED_COST = 18
+# Weight counts as concentrated when it amounts to fewer than this share of equally weighted embeddings.
+_CONCENTRATED = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class UnifiedSpace:
     engine: str
     """What computed t-SNE's repulsion."""
     weights: Array
-    """One per embedding given, in that order. Copies split their embedding's weight."""
+    """One per embedding, summing to 1."""
     affinities: Array | sparse.csr_array
     perplexity: float
     """The one that was used, which is lower than asked if there are few samples."""
@@ -39,6 +51,54 @@ class UnifiedSpace:
     """The most links that each sample kept, if the graph was pruned."""
     kept_share: float
     """The share of the fused similarity that pruning left."""
+    notes: list[str]
+    """What a user should know of the fusion."""
+
+
+def unified_spaces(
+    embeddings: Sequence[Array],
+    variants: Sequence[SpaceSettings],
+    workers: Workers,
+    neighbours: Sequence[Neighbours] = (),
+) -> Iterator[UnifiedSpace]:
+    """The unified space under each of some settings. They share one search, and successive ones their fused graph.
+
+    Parameters
+    ----------
+    embeddings : arrays of shape (n_samples, width)
+        As `distinct_embeddings` gives them, since each has a vote.
+    variants : list of SpaceSettings
+        With one metric. If any would not fit in memory or finish, all are refused before the work.
+    workers : Workers
+    neighbours : one Neighbours per embedding, optional
+        To spare the search. They are at least as wide as `search_width` asks.
+    """
+    n = len(embeddings[0])
+    for settings in variants:
+        require_feasible(n, [embedding.shape[1] for embedding in embeddings], settings)
+    if not neighbours and (width := max((search_width(n, settings) for settings in variants), default=0)):
+        neighbours = search_neighbours(embeddings, width, variants[0].metric, workers)
+    fused_at = None
+    for settings in variants:
+        perplexity = usable_perplexity(n, settings)
+        limit = None if settings.method == "exact" else row_limit(n, perplexity)
+        if fused_at != (settings.method, perplexity):
+            fused_at = settings.method, perplexity
+            if settings.method == "exact":
+                fusion = fuse_all_pairs([in_metric(each, settings.metric) for each in embeddings], perplexity, workers)
+            else:
+                values, gram = neighbour_similarities(neighbours, perplexity, workers)
+                fusion = fuse_neighbours(neighbours, values, fusion_weights(gram), workers, limit)
+            notes = list(_notes(fusion, neighbours, settings))
+        layout = run_tsne(fusion.affinities, settings, workers)
+        yield UnifiedSpace(*layout, fusion.weights, fusion.affinities, perplexity, limit, fusion.kept_share, notes)
+
+
+def unified_space(
+    embeddings: Sequence[Array], settings: SpaceSettings, workers: Workers, neighbours: Sequence[Neighbours] = ()
+) -> UnifiedSpace:
+    """`unified_spaces` for one choice of settings."""
+    return next(unified_spaces(embeddings, [settings], workers, neighbours))
 
 
 def fingerprint(embedding: Array) -> str:
@@ -55,160 +115,111 @@ def distinct_embeddings(embeddings: Sequence[Array], workers: Workers) -> tuple[
     return [embeddings[index] for index in first], positions
 
 
-class SpaceBuilder:
-    """Builds neighbour lists, fused graphs and unified spaces from one set of embeddings.
-
-    It keeps the widest neighbour search and the latest graph that t-SNE used. No result depends on the order of
-    the calls, but asking for the largest perplexity first saves a second search.
-
-    Parameters
-    ----------
-    embeddings : arrays of shape (n_samples, width)
-    workers : Workers
-    note : callable
-        Called with each sentence that the user should see.
-    metric : "euclidean" or "cosine"
-        The distance within each embedding, for all that this builder makes.
-    later_perplexity : float
-        Any search is made wide enough to serve this perplexity too.
-    graphs : one GivenGraph or None for each embedding
-        An embedding that has one is not searched.
-
-    Attributes
-    ----------
-    embeddings : list of arrays
-        The distinct embeddings, in an order set by their values.
-    positions : array of shape (n_given,)
-        Where each given embedding is in that list.
-    """
-
-    def __init__(
-        self,
-        embeddings: Sequence[Array],
-        workers: Workers,
-        note: Callable[[str], None],
-        metric: str = "euclidean",
-        later_perplexity: float = 1,
-        graphs: Sequence[GivenGraph | None] = (),
-    ) -> None:
-        self.embeddings, self.positions = distinct_embeddings(embeddings, workers)
-        self._workers = workers
-        self._note = note
-        self._metric = metric
-        self._n_samples = len(self.embeddings[0])
-        self._smallest_search = neighbour_count(later_perplexity, self._n_samples)
-        self._graphs = {int(self.positions[given]): graph for given, graph in enumerate(graphs) if graph}
-        self._widest_search: list[Neighbours] = []
-        self._latest_fusion: dict[tuple[str, float], Fusion] = {}
-
-    @property
-    def has_searched(self) -> bool:
-        return bool(self._widest_search)
-
-    @property
-    def n_served_by_graphs(self) -> int:
-        """For how many of the given embeddings the neighbours came from a caller's graph."""
-        return int(np.isin(self.positions, list(self._graphs)).sum()) if self.has_searched else 0
-
-    def require_feasible(self, settings: SpaceSettings) -> None:
-        """Refuse settings whose unified space would not fit in memory or finish."""
-        widths = [embedding.shape[1] for embedding in self.embeddings]
-        require_feasible(self._n_samples, widths, settings)
-
-    def per_embedding(self, weights: Array) -> Array:
-        """From one weight per distinct embedding to one per embedding given. Copies split theirs."""
-        return np.asarray((weights / np.bincount(self.positions))[self.positions])
-
-    def in_metric(self, embedding: Array) -> Array:
-        """Points whose Euclidean neighbours are the embedding's neighbours in the metric."""
-        return directions(rounded(embedding)) if self._metric == "cosine" else embedding
-
-    def neighbours(self, k: int) -> list[Neighbours]:
-        """Each sample's k nearest neighbours in each distinct embedding; all others if there are fewer."""
-        k = min(k, self._n_samples - 1)
-        if not self._widest_search or self._widest_search[0].indices.shape[1] < k:
-            width = max(k, self._smallest_search)
-            self._drop_graphs_narrower_than(width)
-
-            def search(position: int) -> Neighbours:
-                graph = self._graphs.get(position)
-                with in_memory(self.embeddings[position]) as embedding:
-                    points = self.in_metric(embedding)
-                    return neighbours_in_graph(points, graph, width) if graph else nearest_neighbours(points, width)
-
-            self._widest_search = self._workers.map(search, range(len(self.embeddings)), "Neighbours")
-        return [found.nearest(k) for found in self._widest_search]
-
-    def consensus(
-        self, perplexity: float, voting: Voting | None = None, *, weighting: Weighting | None = None
-    ) -> Fusion:
-        """A sparse fused graph in which the embeddings have unequal votes, or the weights that `weighting` gives."""
-        usable = self._usable_perplexity(SpaceSettings(perplexity))
-        fusion = self._fuse_neighbours(usable, voting, weighting)
-        self._note_diagnostics(fusion, equal_votes=False)
-        return fusion
-
-    def build(self, settings: SpaceSettings) -> UnifiedSpace:
-        """The paper's unified space: fusion with equal votes, then t-SNE."""
-        perplexity = self._usable_perplexity(settings)
-        fusion = self._equal_fusion(settings.method, perplexity)
-        layout = run_tsne(fusion.affinities, settings, self._workers)
-        weights = self.per_embedding(fusion.weights)
-        limit = None if settings.method == "exact" else row_limit(self._n_samples, perplexity)
-        return UnifiedSpace(*layout, weights, fusion.affinities, perplexity, limit, fusion.kept_share)
-
-    def _drop_graphs_narrower_than(self, width: int) -> None:
-        for position, graph in list(self._graphs.items()):
-            if graph.width < width:
-                del self._graphs[position]
-                self._note(
-                    f"unispace did not use {graph.source}, and searched itself: a sample has {graph.width} "
-                    f"besides itself, and this ranking needs {width}."
-                )
-
-    def _usable_perplexity(self, settings: SpaceSettings) -> float:
-        self.require_feasible(settings)
-        usable = usable_perplexity(self._n_samples, settings)
-        if usable < settings.perplexity:
-            self._note(
-                f"{self._n_samples} samples are too few for perplexity {settings.perplexity:g}; used {usable:.3g}."
-            )
-        return usable
-
-    def _equal_fusion(self, method: str, perplexity: float) -> Fusion:
-        key = method, perplexity
-        if key not in self._latest_fusion:
-            self._latest_fusion.clear()  # frees the old graph before the new one is built
-            fusion = self._fuse_all_pairs(perplexity) if method == "exact" else self._fuse_neighbours(perplexity)
-            self._note_diagnostics(fusion, equal_votes=True)
-            self._latest_fusion[key] = fusion
-        return self._latest_fusion[key]
-
-    def _fuse_all_pairs(self, perplexity: float) -> Fusion:
-        from unispace.embedding.dense_fusion import fuse_all_pairs  # only this method needs scipy.spatial
-
-        embeddings = [self.in_metric(embedding) for embedding in self.embeddings]
-        return fuse_all_pairs(embeddings, perplexity, self._workers)
-
-    def _fuse_neighbours(
-        self, perplexity: float, voting: Voting | None = None, weighting: Weighting | None = None
-    ) -> Fusion:
-        neighbours = self.neighbours(neighbour_count(perplexity, self._n_samples))
-        self._note_all(diagnostics.tied_neighbours(neighbours, perplexity))
-        limit = row_limit(self._n_samples, perplexity)
-        return fuse_neighbours(neighbours, perplexity, self._workers, limit, voting, weighting)
-
-    def _note_diagnostics(self, fusion: Fusion, equal_votes: bool) -> None:
-        self._note_all(diagnostics.shared_embeddings(len(self.positions), len(self.embeddings)))
-        if equal_votes:
-            self._note_all(diagnostics.concentrated_weight(fusion.weights))
-        self._note_all(diagnostics.unconnected_pieces(fusion.affinities))
-
-    def _note_all(self, notes: Iterable[str]) -> None:
-        for note in notes:
-            self._note(note)
+def split_among_copies(weights: Array, positions: Array) -> Array:
+    """From one weight per distinct embedding to one per embedding given."""
+    return np.asarray((weights / np.bincount(positions))[positions])
 
 
-def unified_space(embeddings: Sequence[Array], settings: SpaceSettings, workers: Workers) -> UnifiedSpace:
-    """The paper's unified space: fusion with equal votes, then t-SNE."""
-    return SpaceBuilder(embeddings, workers, print, settings.metric).build(settings)
+def search_width(n_samples: int, settings: SpaceSettings) -> int:
+    """How many neighbours of each sample these settings need."""
+    return 0 if settings.method == "exact" else neighbour_count(usable_perplexity(n_samples, settings), n_samples)
+
+
+def largest_n(settings: SpaceSettings) -> int:
+    """The most samples that a unified space with these settings takes."""
+    if engine_for(MAX_GRAPH_SAMPLES, settings) != ALL_PAIRS:
+        return MAX_GRAPH_SAMPLES
+    affordable = (_ALL_PAIRS_BUDGET / (settings.dimension + _FIXED_COST)) ** 0.5
+    return int(affordable / 1000) * 1000
+
+
+def usable_perplexity(n_samples: int, settings: SpaceSettings) -> float:
+    """The perplexity, lowered if there are too few samples: a sparse row needs three times as many neighbours."""
+    if settings.method == "exact" and settings.perplexity < n_samples - 1:
+        return float(settings.perplexity)
+    return float(min(settings.perplexity, (n_samples - 1) / 3))
+
+
+def row_limit(n_samples: int, perplexity: float) -> int | None:
+    """The most entries that a row of the fused graph keeps, before it is made symmetric."""
+    if n_samples <= PRUNE_ABOVE:
+        return None
+    return _PRUNED_ROW_PER_NEIGHBOUR * neighbour_count(perplexity, n_samples)
+
+
+def require_feasible(n_samples: int, widths: list[int], settings: SpaceSettings) -> None:
+    """Refuse a unified space of embeddings of these widths if it has too few samples, or would not fit or finish."""
+    if n_samples < MIN_GRAPH_SAMPLES:
+        raise InputError(f"a unified space needs at least {MIN_GRAPH_SAMPLES} samples; got {n_samples}")
+    job = f"a unified space of {n_samples:,} samples and {len(widths)} embeddings"
+    lanes = 16 * lane_count(n_samples) * n_samples * settings.dimension
+    if settings.method == "exact":
+        needed = 48 * n_samples**2 + 8 * n_samples * sum(widths)
+        require_memory(needed + lanes, f"with method 'exact', {job}", "Use method 'auto'.")
+    else:
+        perplexity = usable_perplexity(n_samples, settings)
+        entries = len(widths) * neighbour_count(perplexity, n_samples)
+        fused_entries = min(entries, row_limit(n_samples, perplexity) or n_samples)
+        needed = n_samples * (12 * entries + 32 * fused_entries + 24 * max(widths))
+        require_memory(needed + lanes, job, "Use fewer samples or runs, or a lower perplexity.")
+    if n_samples > largest_n(settings):
+        raise InputError(
+            f"with these settings a unified space of dimension {settings.dimension} takes at most "
+            f"{largest_n(settings):,} samples; got {n_samples:,}. Use a sample of the rows. "
+            "`unispace rank` draws one with --landmarks N."
+        )
+
+
+def _notes(fusion: Fusion, neighbours: Sequence[Neighbours], settings: SpaceSettings) -> Iterator[str]:
+    n = fusion.affinities.shape[0]
+    if (perplexity := usable_perplexity(n, settings)) < settings.perplexity:
+        yield f"{n} samples are too few for perplexity {settings.perplexity:g}; used {perplexity:.3g}."
+    if settings.method != "exact":
+        yield from _tied_neighbours(neighbours, perplexity)
+    yield from _concentrated_weight(fusion.weights)
+    yield from _unconnected_pieces(fusion.affinities)
+
+
+def shared_embeddings(n_given: int, n_distinct: int) -> Iterator[str]:
+    """A note if some runs have the same embedding."""
+    if n_distinct == 1 < n_given:
+        yield "All runs share one embedding, so fusion adds nothing: they are compared in that embedding alone."
+    elif n_distinct < n_given:
+        yield f"The {n_given} runs have {n_distinct} different embeddings. Each counts once in the fusion."
+
+
+def _tied_neighbours(neighbours: Sequence[Neighbours], perplexity: float) -> Iterator[str]:
+    """A note if, in some embeddings, most samples have as many exact copies as the perplexity."""
+    last = int(perplexity) - 1
+    tied_shares = [np.mean(found.squared_distances[:, last] == 0) for found in neighbours]
+    n_tied = sum(share > 0.5 for share in tied_shares)
+    if n_tied:
+        yield (
+            f"In {n_tied} of {len(neighbours)} embeddings most samples coincide with many others, "
+            "so their neighbours in the unified space are arbitrary."
+        )
+
+
+def _concentrated_weight(weights: Array) -> Iterator[str]:
+    """A note if a few embeddings hold most of the fusion weight."""
+    effective_count = 1 / np.square(weights).sum()
+    if effective_count < _CONCENTRATED * len(weights):
+        heaviest = np.cumsum(np.sort(weights)[::-1])
+        n_heavy = int(np.searchsorted(heaviest, 0.5)) + 1
+        yield (
+            f"The fusion weight is concentrated: {n_heavy} of {len(weights)} embeddings hold "
+            f"{heaviest[n_heavy - 1]:.0%} of it. Near-copies of one run can dominate the unified space."
+        )
+
+
+def _unconnected_pieces(affinities: Array | sparse.csr_array) -> Iterator[str]:
+    """A note if the fused graph is not connected."""
+    from scipy.sparse.csgraph import connected_components
+
+    # In a symmetric graph strong components are the same, and need no transposed copy.
+    n_pieces = connected_components(sparse.csr_array(affinities), connection="strong", return_labels=False)
+    if n_pieces > 1:
+        yield (
+            f"The fused neighbour graph falls into {n_pieces} unconnected pieces, "
+            "so the distances between these pieces in the unified space mean nothing."
+        )

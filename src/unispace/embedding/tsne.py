@@ -8,13 +8,10 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.compiled import kernel
-from unispace.base.workers import Workers
+from unispace.base.limits import INTERPOLATE_ABOVE, THIN_ABOVE
+from unispace.base.workers import Workers, blocks
 from unispace.embedding.objective import AllPairsObjective, BarnesHutObjective, InterpolatedObjective
 from unispace.embedding.settings import SpaceSettings
-from unispace.embedding.thinning import thinned
-
-# By dimension, the number of samples above which openTSNE's interpolation is the faster way to repel.
-INTERPOLATE_ABOVE = {1: 2000, 2: 100_000}
 
 
 class _Phase(NamedTuple):
@@ -29,13 +26,13 @@ QUICK_SCHEDULE = (_Phase(100, 12.0, 0.5), _Phase(200, 1.0, 0.8))
 """Enough for a picture."""
 _TOTAL_STEPS = sum(phase.steps for phase in _SCHEDULE)
 # In a large graph most of the time goes to weak links. Only the last steps follow them all.
-THIN_ABOVE = 5000
 _THINNED_LINKS = 100
 STEPS_WITH_ALL_LINKS = 50
 _CHECK_EVERY = 50
 _VANISHED_GRADIENT = 1e-7
 _SMALLEST_GAIN = 0.01
 _STAGE = "t-SNE"
+_ROWS_AT_ONCE = 1024
 
 # The engines, which differ in how they compute the repulsion.
 ALL_PAIRS = "all pairs"
@@ -206,3 +203,37 @@ def _on_a_line(affinities: sparse.csr_array, start: Array, workers: Workers) -> 
             callbacks_every_iters=_CHECK_EVERY,
         )
     return np.array(embedding), float(embedding.kl_divergence)
+
+
+def thinned(affinities: sparse.csr_array, links_per_row: int, seed: int) -> sparse.csr_array:
+    """Keep the strong links, and a random share of the weak ones.
+
+    With t the weight of a link if a row had `links_per_row` equal ones, a link of weight p < t stays with
+    probability p / t, and then weighs t. So each link keeps its weight on average.
+
+    Parameters
+    ----------
+    affinities : sparse array of shape (n_samples, n_samples)
+        Symmetric, and summing to 1.
+    links_per_row : int
+        On average, a row keeps at most this many.
+    seed : int
+
+    Returns
+    -------
+    sparse array of the same shape
+        Symmetric too.
+    """
+    n = affinities.shape[0]
+    threshold = affinities.dtype.type(1 / (n * links_per_row))
+    tokens = np.random.default_rng(seed).integers(2**32, size=n, dtype=np.uint32) | 1
+    parts = []
+    for rows in blocks(n, _ROWS_AT_ONCE):
+        part = affinities[rows]
+        # The product of two tokens wraps around, which gives a link and its mirror image the same random number.
+        draws = np.repeat(tokens[rows], np.diff(part.indptr)) * tokens[part.indices]
+        stays = part.data * (2.0**32 / threshold) > draws
+        part.data = np.maximum(part.data, threshold) * stays
+        part.eliminate_zeros()
+        parts.append(part.copy())  # frees the places of the dropped links
+    return sparse.vstack(parts, format="csr")

@@ -16,7 +16,6 @@ from unispace.experiment.sweep_loading import DatasetSweeps
 from unispace.experiment.sweep_scores import request_of, setting_names
 from unispace.experiment.variants import main_variant
 from unispace.runs.sweep import Sweep, SweepCollector
-from unispace.selection.context import context_of
 from unispace.selection.ranking import rank_sweep, require_rankable
 from unispace.selection.result import Ranking
 
@@ -55,8 +54,8 @@ def rank_pool(pool: Pool, scoring: Scoring, seed: int, workers: Workers) -> Rank
     repeated = {} if settings.is_unique else settings.to_dict()
     others = [approach for approach in scoring.approaches or () if approach == "unified"]
     reduced = scoring.model_copy(update={"approaches": others, "indices": [scoring.index]})
-    context = context_of(pool.sweep, main_variant(scoring).settings(scoring, seed), workers)
-    return rank_sweep(pool.sweep, request_of(reduced, pool.sweep, repeated), context)
+    space = main_variant(scoring).settings(scoring, seed)
+    return rank_sweep(pool.sweep, request_of(reduced, pool.sweep, repeated), space, workers)
 
 
 def pooled_table(pool: Pool, ranked: Ranking) -> pd.DataFrame:

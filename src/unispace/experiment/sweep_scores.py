@@ -11,17 +11,19 @@ import pandas as pd
 from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.workers import Workers
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import unified_spaces
 from unispace.experiment.config import Scoring
 from unispace.experiment.manifest import SweepPlan
 from unispace.experiment.results import LAYOUT_COLUMNS, SCORE_COLUMNS, with_whole_numbers
 from unispace.experiment.scorers import index_named
-from unispace.experiment.variants import Variant, all_variants, main_variant
+from unispace.experiment.variants import all_variants, main_variant
 from unispace.runs.sweep import Sweep
-from unispace.selection.context import ScoringContext, context_of
+from unispace.selection.ensemble import ensemble_of
 from unispace.selection.ranking import rank_sweep
 from unispace.selection.request import Request
 from unispace.selection.result import Ranking
-from unispace.selection.tables import external_table, score_table
+from unispace.selection.scorers import in_space
+from unispace.selection.tables import external_table, judging_truth, score_table
 
 _N_SEEDS = 2**32
 
@@ -51,25 +53,18 @@ def setting_names(plan: SweepPlan) -> dict[str, str]:
     return {run.name: run.setting for run in plan.trained} if plan.is_repeated else {}
 
 
-def _unified_scores(context: ScoringContext, settings: SpaceSettings, scoring: Scoring) -> pd.DataFrame:
-    space = context.unified_at(settings)
-    scores = context.scores_in(space.points, [index_named(name) for name in scoring.indices])
-    return score_table(context.runs, {"unified": scores})
-
-
-def _scores_in_variant(context: ScoringContext, variant: Variant, scoring: Scoring, seed: int) -> pd.DataFrame:
-    return _unified_scores(context, variant.settings(scoring, seed), scoring).assign(**variant._asdict())
-
-
-def _scores_in_layouts(context: ScoringContext, scoring: Scoring) -> pd.DataFrame:
-    """In the main unified space, from each of t-SNE's seeds, the main one first. Empty where there is only that one."""
-    if scoring.layouts == 1:
-        return pd.DataFrame(columns=LAYOUT_COLUMNS)
-    tables = []
-    for offset in range(scoring.layouts):
-        seed = (context.settings.seed + offset) % _N_SEEDS
-        tables.append(_unified_scores(context, replace(context.settings, seed=seed), scoring).assign(seed=seed))
-    return pd.concat(tables)
+def _unified_scores(
+    sweep: Sweep, variants: list[SpaceSettings], scoring: Scoring, workers: Workers
+) -> dict[SpaceSettings, pd.DataFrame]:
+    """Every run's scores in the unified space under each of these settings."""
+    ensemble = ensemble_of(sweep, workers)
+    indices = [index_named(name) for name in scoring.indices]
+    return {
+        settings: score_table(
+            ensemble.names, {"unified": in_space(space.points, ensemble.partitions, indices, workers)}
+        )
+        for settings, space in zip(variants, unified_spaces(ensemble.embeddings, variants, workers), strict=True)
+    }
 
 
 def _in_order_of_indices(scores: pd.DataFrame, indices: list[str]) -> pd.DataFrame:
@@ -82,7 +77,7 @@ def _in_order_of_indices(scores: pd.DataFrame, indices: list[str]) -> pd.DataFra
 def _as_rows(scores: pd.DataFrame, plan: SweepPlan, sweep: Sweep, columns: list[str]) -> pd.DataFrame:
     """With the sweep's name, and each run's agreement with the true labels."""
     if sweep.truth is not None and len(scores):
-        scores = scores.merge(external_table(sweep.usable, sweep.truth), on="run", how="left")
+        scores = scores.merge(external_table(sweep.usable, judging_truth(sweep)), on="run", how="left")
     return with_whole_numbers(scores.assign(**plan.columns).reindex(columns=columns))
 
 
@@ -92,17 +87,22 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     if not sweep.usable:
         return ScoredSweep(None, pd.DataFrame(columns=SCORE_COLUMNS), no_points, pd.DataFrame(columns=LAYOUT_COLUMNS))
     request = request_of(scoring, sweep, setting_names(plan))
-    context = context_of(sweep, main_variant(scoring).settings(scoring, seed), workers)
-    variants = all_variants(scoring) if "unified" in request.others else []
-    for variant in variants:
-        context.builder.require_feasible(variant.settings(scoring, seed))
-    in_variants = [_scores_in_variant(context, variant, scoring, seed) for variant in variants]
-    ranked = rank_sweep(sweep, request, context)
+    main = main_variant(scoring).settings(scoring, seed)
+    variants = {each: each.settings(scoring, seed) for each in all_variants(scoring) if "unified" in request.others}
+    seeds = [(seed + offset) % _N_SEEDS for offset in range(scoring.layouts) if scoring.layouts > 1]
+    layouts = [replace(main, seed=each) for each in seeds]
+    # The main space comes with the ranking.
+    further = [each for each in dict.fromkeys([*layouts, *variants.values()]) if each != main or not variants]
+    unified = _unified_scores(sweep, further, scoring, workers) if further else {}
+    ranked = rank_sweep(sweep, request, main, workers)
 
-    others = _in_order_of_indices(ranked.scores[ranked.scores["approach"] != "unified"], scoring.indices)
-    scores = _as_rows(pd.concat([others, *in_variants]), plan, sweep, SCORE_COLUMNS)
-    layouts = _as_rows(_scores_in_layouts(context, scoring), plan, sweep, LAYOUT_COLUMNS)
-    return ScoredSweep(ranked, scores, context.unified.points if variants else no_points, layouts)
+    ordered = _in_order_of_indices(ranked.scores, scoring.indices)
+    unified.setdefault(main, ordered[(ordered["approach"] == "unified") & ordered["index"].isin(scoring.indices)])
+    in_variants = [unified[settings].assign(**variant._asdict()) for variant, settings in variants.items()]
+    scores = _as_rows(pd.concat([ordered[ordered["approach"] != "unified"], *in_variants]), plan, sweep, SCORE_COLUMNS)
+    in_layouts = [unified[settings].assign(seed=settings.seed) for settings in layouts] or [pd.DataFrame()]
+    points = ranked.embedding if variants else no_points
+    return ScoredSweep(ranked, scores, points, _as_rows(pd.concat(in_layouts), plan, sweep, LAYOUT_COLUMNS))
 
 
 def run_table(plan: SweepPlan, sweep: Sweep, ranked: Ranking | None) -> pd.DataFrame:

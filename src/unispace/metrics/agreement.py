@@ -1,58 +1,154 @@
-"""How far partitions agree with each other, with the true classes, and with neighbourhoods."""
+"""How far partitions agree with each other, with the true classes, and with neighbourhoods.
+
+scikit-learn has NMI and ARI too, but takes seconds to import, and compares one pair of partitions at a time.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.arrays import UNLABELLED, Array, cluster_count, renumbered
 from unispace.base.compiled import kernel
 from unispace.base.workers import Workers
 
-
-class _Contingency(NamedTuple):
-    """The cells that are not empty, and the margins. Rows are classes, and columns are clusters."""
-
-    rows: Array
-    columns: Array
-    counts: Array
-    row_totals: Array
-    column_totals: Array
-
-    @property
-    def n_samples(self) -> int:
-        return int(self.counts.sum())
+_ROUNDING = 1e-12
 
 
-def _contingency(truth: Array, labels: Array) -> _Contingency:
+class Agreement(NamedTuple):
+    """Two arrays of shape (n_first, n_second)."""
+
+    nmi: Array
+    ari: Array
+
+
+@kernel
+def _contingency_sums(members: Array, starts: Array, other: Array) -> tuple[float, float]:
+    """The entropy of two partitions' contingency table, and the ordered pairs of samples that share a cell of it.
+
+    `members` lists the samples cluster by cluster. Each cluster counts its labels in `other`, then clears them, so
+    the time does not grow with the table.
+    """
+    n = len(other)
+    counts = np.zeros(n, np.int32)
+    met = np.empty(n + 1, np.uint32)
+    entropy = pairs = 0.0
+    for cluster in range(len(starts) - 1):
+        n_met = 0
+        for sample in members[starts[cluster] : starts[cluster + 1]]:
+            label = other[sample]
+            met[n_met] = label
+            n_met += counts[label] == 0
+            counts[label] += 1
+        for label in met[:n_met]:
+            entropy -= counts[label] / n * np.log(counts[label] / n)
+            pairs += counts[label] * (counts[label] - 1.0)
+            counts[label] = 0
+    return entropy, pairs
+
+
+class _Margin(NamedTuple):
+    """One partition, with each cluster cut into its batches."""
+
+    labels: Array
+    members: Array
+    starts: Array
+    entropy: float
+    pairs_per_batch: Array
+
+
+def _margin(labels: Array, batch: Array | None) -> _Margin:
+    cells = labels if batch is None else batch.astype(np.int64) * cluster_count(labels) + labels
+    pieces = pd.factorize(cells)[0].astype(np.uint32)  # in the order of appearance, so that renaming changes no bit
+    sizes = np.bincount(pieces)
+    members = np.argsort(pieces.astype(np.min_scalar_type(len(sizes))), kind="stable").astype(np.uint32)
+    starts = np.concatenate([[0], np.cumsum(sizes)])
+    batches = np.zeros_like(sizes) if batch is None else batch[members[starts[:-1]]]
+    entropy = _contingency_sums(members, starts, pieces)[0]
+    return _Margin(pieces, members, starts, entropy, np.bincount(batches, sizes * (sizes - 1.0)))
+
+
+def _ratio(found: Array, attainable: Array) -> Array:
+    """0 where there is nothing to agree on."""
+    return np.asarray(np.divide(found, attainable, out=np.zeros_like(found), where=attainable > _ROUNDING))
+
+
+def agreement(
+    first: Sequence[Array], second: Sequence[Array], batch: Array | None = None, workers: Workers | None = None
+) -> Agreement:
+    """The NMI and ARI of every pair of partitions. Given batches, they compare only samples of the same batch.
+
+    With B for the batch, NMI = 2 I(U; V | B) / (H(U | B) + H(V | B)). ARI counts the pairs of samples that share a
+    batch, and takes the count expected by chance batch by batch. With one batch both are the usual measures.
+
+    Parameters
+    ----------
+    first, second : arrays of shape (n_samples,)
+        Partitions, with clusters numbered from 0.
+    batch : array of shape (n_samples,), optional
+        Batches numbered from 0 without gaps.
+    workers : Workers, optional
+
+    Returns
+    -------
+    Agreement
+        Equal partitions get an NMI of exactly 1, unless they have one cluster.
+
+    Examples
+    --------
+    >>> batch = np.array([0, 0, 0, 0, 1, 1, 1, 1])
+    >>> kinds = np.array([0, 0, 1, 1, 0, 0, 1, 1])
+    >>> agreement([kinds, batch], [kinds], batch).ari
+    array([[1.],
+           [0.]])
+    """
+    whole = _margin(np.zeros(len(first[0]), np.int64), batch)
+    # Without their lists of members, which would double the memory.
+    others, entropies, pairs = zip(
+        *((each.labels, each.entropy, each.pairs_per_batch) for each in (_margin(one, batch) for one in second)),
+        strict=True,
+    )
+    pairs_by_batch = np.array(pairs)
+    chances = pairs_by_batch / np.maximum(whole.pairs_per_batch, 1)
+
+    def row(labels: Array) -> tuple[Array, Array]:
+        own = _margin(labels, batch)
+        joint, together = np.array([_contingency_sums(own.members, own.starts, other) for other in others]).T
+        left = own.entropy + np.array(entropies) - 2 * whole.entropy
+        expected = chances @ own.pairs_per_batch
+        most = (own.pairs_per_batch.sum() + pairs_by_batch.sum(axis=1)) / 2
+        return _ratio(2 * (left - (joint - whole.entropy)), left), _ratio(together - expected, most - expected)
+
+    nmis, aris = zip(*(workers.map(row, first) if workers else map(row, first)), strict=True)
+    return Agreement(np.clip(nmis, 0, 1), np.array(aris))
+
+
+def first_equal_partitions(nmi: Array) -> Array:
+    """For each partition, the position of the first one that equals it, from their NMI with each other."""
+    return np.asarray((nmi == 1).argmax(axis=1))
+
+
+def contingency(first: Array, second: Array) -> sparse.csr_array:
+    """How many samples each cluster of one partition shares with each of another. Both are numbered from 0."""
+    return sparse.csr_array((np.ones(len(first)), (first, second)))
+
+
+def _labelled(truth: Array, labels: Array) -> tuple[Array, Array]:
+    """Samples whose truth is UNLABELLED enter no measure, and a measure of no samples is NaN."""
     truth, labels = np.asarray(truth), np.asarray(labels)
-    labelled = truth != UNLABELLED
-    _, rows, row_totals = np.unique(truth[labelled], return_inverse=True, return_counts=True)
-    _, columns, column_totals = np.unique(labels[labelled], return_inverse=True, return_counts=True)
-    cells, counts = np.unique(rows * len(column_totals) + columns, return_counts=True)
-    cell_rows, cell_columns = np.divmod(cells, len(column_totals))
-    return _Contingency(cell_rows, cell_columns, counts, row_totals, column_totals)
+    return renumbered(truth[truth != UNLABELLED]), renumbered(labels[truth != UNLABELLED])
 
 
-def entropy(counts: Array) -> float:
-    """Of a partition whose clusters have these sizes, in nats. Empty clusters add nothing."""
-    shares = np.sort(counts[counts > 0]) / counts.sum()  # sorted, so that renaming clusters changes no bit
-    return float(-(shares * np.log(shares)).sum())
-
-
-def _ordered_pairs(counts: Array) -> int:
-    """How many ordered pairs of samples share a group, given the groups' sizes."""
-    return int((counts * (counts - 1)).sum())
-
-
-def _best_matching(table: _Contingency) -> tuple[Array, Array, Array]:
-    """The rows, columns and counts of the cells in the one-to-one matching that holds the most samples."""
-    from scipy.optimize import linear_sum_assignment
-
-    counts = np.zeros((len(table.row_totals), len(table.column_totals)), dtype=np.int64)
-    counts[table.rows, table.columns] = table.counts
-    rows, columns = linear_sum_assignment(counts, maximize=True)
-    return rows, columns, counts[rows, columns]
+def _with_truth(truth: Array, labels: Array) -> tuple[float, float]:
+    truth, labels = _labelled(truth, labels)
+    if not len(truth):
+        return np.nan, np.nan
+    if np.array_equal(pd.factorize(truth)[0], pd.factorize(labels)[0]):  # as in scikit-learn, even for one cluster
+        return 1.0, 1.0
+    found = agreement([truth], [labels])
+    return float(found.nmi[0, 0]), float(found.ari[0, 0])
 
 
 def nmi(truth: Array, labels: Array) -> float:
@@ -72,64 +168,7 @@ def nmi(truth: Array, labels: Array) -> float:
     >>> round(nmi(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])), 3)
     0.8
     """
-    table = _contingency(truth, labels)
-    if not table.n_samples:
-        return np.nan
-    entropies = entropy(table.row_totals) + entropy(table.column_totals)
-    if not entropies:
-        return 1.0
-    return max(2 * (1 - entropy(table.counts) / entropies), 0.0)
-
-
-def acc(truth: Array, labels: Array) -> float:
-    """Clustering accuracy under the best one-to-one matching of clusters to classes, the paper's Eq. 29.
-
-    Parameters
-    ----------
-    truth, labels : arrays of shape (n_samples,)
-
-    Returns
-    -------
-    float
-        The share of the samples whose cluster is matched to their class.
-
-    Examples
-    --------
-    >>> acc(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3]))
-    0.75
-    """
-    table = _contingency(truth, labels)
-    if not table.n_samples:
-        return np.nan
-    _, _, matched = _best_matching(table)
-    return float(matched.sum() / table.n_samples)
-
-
-def f_measure(truth: Array, labels: Array) -> float:
-    """Each class's F1 under the matching of `acc`, weighted by the class's size, as PVC's authors compute it.
-
-    Parameters
-    ----------
-    truth, labels : arrays of shape (n_samples,)
-
-    Returns
-    -------
-    float
-        From 0 to 1.
-
-    Examples
-    --------
-    >>> round(f_measure(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3])), 3)
-    0.733
-    """
-    table = _contingency(truth, labels)
-    if not table.n_samples:
-        return np.nan
-    classes, clusters, matched = _best_matching(table)
-    class_sizes = table.row_totals[classes]
-    cluster_sizes = table.column_totals[clusters]
-    weighted_f1 = class_sizes * 2 * matched / (class_sizes + cluster_sizes)
-    return float(weighted_f1.sum() / table.n_samples)
+    return _with_truth(truth, labels)[0]
 
 
 def ari(truth: Array, labels: Array) -> float:
@@ -149,100 +188,66 @@ def ari(truth: Array, labels: Array) -> float:
     >>> round(ari(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])), 3)
     0.571
     """
-    table = _contingency(truth, labels)
-    if not table.n_samples:
-        return np.nan
-    in_both = _ordered_pairs(table.counts)
-    in_truth = _ordered_pairs(table.row_totals)
-    in_labels = _ordered_pairs(table.column_totals)
-    if in_both == in_truth == in_labels:
-        return 1.0
-    expected = in_truth * in_labels / (table.n_samples * (table.n_samples - 1))
-    return (in_both - expected) / ((in_truth + in_labels) / 2 - expected)
+    return _with_truth(truth, labels)[1]
 
 
-EXTERNAL_MEASURES: dict[str, Callable[[Array, Array], float]] = {"nmi": nmi, "acc": acc, "ari": ari}
+def best_matching(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """The one-to-one matching of two partitions' clusters that holds the most samples: both sides, and the counts."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    counts = contingency(first, second).toarray()
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    return rows, columns, counts[rows, columns]
 
 
-# Up to this many cells for each sample, counting into a full table is faster than sorting.
-_DENSE_CELLS_PER_SAMPLE = 8
-
-
-class Agreement(NamedTuple):
-    """Two arrays of shape (n_first, n_second)."""
-
-    nmi: Array
-    ari: Array
-
-
-class _Margins(NamedTuple):
-    """One partition, with each cluster cut into its batches."""
-
-    pieces: Array
-    entropy: float
-    pairs_per_batch: Array
-
-
-def _margins(labels: Array, batch: Array) -> _Margins:
-    cells = batch.astype(np.int64) * (labels.max() + 1) + labels
-    _, first, pieces, sizes = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
-    pairs = np.bincount(batch[first], sizes * (sizes - 1.0), minlength=batch.max() + 1)
-    return _Margins(pieces, entropy(sizes), pairs)
-
-
-def _cell_counts(first: Array, second: Array) -> Array:
-    cells = first * (second.max() + 1) + second
-    if cells.max() <= _DENSE_CELLS_PER_SAMPLE * len(cells):
-        return np.bincount(cells)
-    return np.unique(cells, return_counts=True)[1]
-
-
-def _ratio(found: float, attainable: float) -> float:
-    """0 where neither partition divides any batch, so that there is nothing to agree on."""
-    return float(found / attainable) if attainable > 1e-12 else 0.0
-
-
-def agreement_within_batches(first: Sequence[Array], second: Sequence[Array], batch: Array) -> Agreement:
-    """The NMI and ARI of every pair of partitions, comparing only samples of the same batch.
-
-    With B for the batch, NMI = 2 I(U; V | B) / (H(U | B) + H(V | B)). ARI counts the pairs of samples that share a
-    batch, and takes the count expected by chance batch by batch. With one batch both are the usual measures.
+def acc(truth: Array, labels: Array) -> float:
+    """Clustering accuracy under the best one-to-one matching of clusters to classes, the paper's Eq. 29.
 
     Parameters
     ----------
-    first, second : arrays of shape (n_samples,)
-        Partitions, with clusters numbered from 0.
-    batch : array of shape (n_samples,)
-        Batches numbered from 0.
+    truth, labels : arrays of shape (n_samples,)
 
     Returns
     -------
-    Agreement
+    float
+        The share of the samples whose cluster is matched to their class.
 
     Examples
     --------
-    >>> batch = np.array([0, 0, 0, 0, 1, 1, 1, 1])
-    >>> kinds = np.array([0, 0, 1, 1, 0, 0, 1, 1])
-    >>> agreement_within_batches([kinds, batch], [kinds], batch).ari
-    array([[1.],
-           [0.]])
+    >>> acc(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3]))
+    0.75
     """
-    batches = _margins(np.zeros_like(batch), batch)
-    all_pairs = np.maximum(batches.pairs_per_batch, 1)
-    second_margins = [_margins(labels, batch) for labels in second]
-    nmi = np.empty((len(first), len(second)))
-    ari = np.empty_like(nmi)
-    for row, labels in enumerate(first):
-        one = _margins(labels, batch)
-        for column, other in enumerate(second_margins):
-            counts = _cell_counts(one.pieces, second[column])
-            shared = one.entropy + other.entropy - entropy(counts) - batches.entropy
-            nmi[row, column] = _ratio(2 * shared, one.entropy + other.entropy - 2 * batches.entropy)
-            together = (counts * (counts - 1.0)).sum()
-            expected = (one.pairs_per_batch * other.pairs_per_batch / all_pairs).sum()
-            most = (one.pairs_per_batch.sum() + other.pairs_per_batch.sum()) / 2
-            ari[row, column] = _ratio(together - expected, most - expected)
-    return Agreement(nmi.clip(0, 1), ari)
+    truth, labels = _labelled(truth, labels)
+    return float(best_matching(truth, labels)[2].sum() / len(truth)) if len(truth) else np.nan
+
+
+def f_measure(truth: Array, labels: Array) -> float:
+    """Each class's F1 under the matching of `acc`, weighted by the class's size, as PVC's authors compute it.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    >>> round(f_measure(np.array([0, 0, 1, 1]), np.array([5, 5, 5, 3])), 3)
+    0.733
+    """
+    truth, labels = _labelled(truth, labels)
+    if not len(truth):
+        return np.nan
+    classes, clusters, matched = best_matching(truth, labels)
+    class_sizes = np.bincount(truth)[classes]
+    weighted_f1 = class_sizes * 2 * matched / (class_sizes + np.bincount(labels)[clusters])
+    return float(weighted_f1.sum() / len(truth))
+
+
+EXTERNAL_MEASURES: dict[str, Callable[[Array, Array], float]] = {"nmi": nmi, "acc": acc, "ari": ari}
 
 
 def batch_dependence(labels: Array, batch: Array) -> float:
@@ -263,108 +268,57 @@ def batch_dependence(labels: Array, batch: Array) -> float:
     >>> batch_dependence(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1]))
     1.0
     """
-    own = entropy(np.bincount(labels))
     shuffled = np.random.default_rng(0).permutation(batch)
     # Given the batch, this much of the partition is left to tell. Small batches tell a little by chance.
-    left, left_by_chance = (
-        entropy(_cell_counts(labels.astype(np.int64), batches)) - entropy(np.bincount(batches))
-        for batches in (batch, shuffled)
-    )
-    if own == 0 or left < 1e-12:
-        return float(own > 0)
-    return float(np.clip(1 - left / max(left_by_chance, 1e-12), 0, 1))
+    left, left_by_chance = (_margin(labels, each).entropy - _margin(each, None).entropy for each in (batch, shuffled))
+    if left < _ROUNDING:
+        return float(labels.min() < labels.max())
+    return float(np.clip(1 - left / max(left_by_chance, _ROUNDING), 0, 1))
 
 
-def neighbour_agreement(neighbours: Array, labels: Array, batch: Array | None = None) -> float:
-    """How often a sample's neighbours share its label: 1 if always, and 0 if no more than by chance.
+@kernel
+def _links_kept(neighbours: Array, labels_by_sample: Array, batch: Array) -> tuple[Array, Array]:
+    """Of the links within a batch, how many each partition keeps in one cluster, and how many each batch has."""
+    kept = np.zeros(labels_by_sample.shape[1], np.int32)
+    links = np.zeros(batch.max() + 1)
+    for sample in range(len(neighbours)):
+        own = labels_by_sample[sample]
+        for neighbour in neighbours[sample]:
+            if batch[neighbour] == batch[sample]:
+                links[batch[sample]] += 1
+                other = labels_by_sample[neighbour]
+                for partition in range(len(kept)):
+                    kept[partition] += own[partition] == other[partition]
+    return kept, links
+
+
+def neighbour_agreement(neighbours: Sequence[Array], partitions: Sequence[Array], batch: Array | None = None) -> Array:
+    """How often a sample's neighbours share its cluster: 1 if always, and 0 if no more than by chance.
 
     Parameters
     ----------
-    neighbours : array of shape (n_samples, k)
-        Row numbers.
-    labels : array of shape (n_samples,)
+    neighbours : arrays of shape (n_samples, k)
+        Row numbers, for each of some embeddings.
+    partitions : arrays of shape (n_samples,)
         Numbered from 0.
     batch : array of shape (n_samples,), optional
         Only neighbours of the sample's own batch then count.
 
     Returns
     -------
-    float
+    array of shape (n_embeddings, n_partitions)
 
     Examples
     --------
-    >>> neighbour_agreement(np.array([[1], [0], [3], [2]]), np.array([0, 0, 1, 1]))
-    1.0
+    >>> neighbour_agreement([np.array([[1], [0], [3], [2]])], [np.array([0, 0, 1, 1])])
+    array([[1.]])
     """
-    same_label = labels[neighbours] == labels[:, None]
-    if batch is None:
-        sizes = np.bincount(labels)
-        by_chance = (sizes * (sizes - 1.0)).sum() / (len(labels) * (len(labels) - 1))
-        return _ratio(float(same_label.mean()) - by_chance, 1 - by_chance)
-    same_batch = batch[neighbours] == batch[:, None]
-    all_pairs = _margins(np.zeros_like(batch), batch).pairs_per_batch
-    chances = _margins(labels, batch).pairs_per_batch / np.maximum(all_pairs, 1)
-    expected = float(same_batch.sum(axis=1) @ chances[batch])
-    return _ratio(np.count_nonzero(same_label & same_batch) - expected, np.count_nonzero(same_batch) - expected)
-
-
-@kernel
-def _joint_entropy(members: Array, starts: Array, other: Array) -> float:
-    """The entropy of two partitions' contingency table, in a time that does not grow with the table.
-
-    `members` lists the samples cluster by cluster. Each cluster counts its labels in `other`, then clears them.
-    """
-    counts = np.zeros(len(other), np.int32)
-    total = 0.0
-    for cluster in range(len(starts) - 1):
-        for position in range(starts[cluster], starts[cluster + 1]):
-            counts[other[members[position]]] += 1
-        for position in range(starts[cluster], starts[cluster + 1]):
-            label = other[members[position]]
-            if counts[label]:
-                total -= counts[label] / len(other) * np.log(counts[label] / len(other))
-                counts[label] = 0
-    return total
-
-
-def pairwise_nmi(partitions: Sequence[Array], workers: Workers) -> Array:
-    """The normalised mutual information of every pair of partitions, as `external.nmi` defines it.
-
-    Parameters
-    ----------
-    partitions : arrays of shape (n_samples,)
-        Each numbers its clusters 0, 1, 2, ... without gaps, and has at least two.
-    workers : Workers
-
-    Returns
-    -------
-    array of shape (n_partitions, n_partitions)
-        Equal partitions get exactly 1, and equal rows.
-
-    Examples
-    --------
-    >>> with Workers(1) as workers:
-    ...     pairwise_nmi([np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2])], workers).round(3)
-    array([[1. , 0.8],
-           [0.8, 1. ]])
-    """
-    numbers: dict[bytes, int] = {}
-    positions = [numbers.setdefault(labels.astype(np.uint32).tobytes(), len(numbers)) for labels in partitions]
-    distinct = [np.frombuffer(labels, np.uint32) for labels in numbers]
-    joint = np.zeros((len(distinct), len(distinct)))
-
-    def fill_lower_row(first: int) -> None:
-        members = np.argsort(distinct[first]).astype(np.uint32)
-        starts = np.cumsum([0, *np.bincount(distinct[first])])
-        joint[first, : first + 1] = [_joint_entropy(members, starts, other) for other in distinct[: first + 1]]
-
-    workers.map(fill_lower_row, range(len(distinct)))
-    joint += np.tril(joint, -1).T
-    entropies = joint.diagonal()
-    nmi = np.clip(2 * (1 - joint / np.add.outer(entropies, entropies)), 0, 1)
-    return np.asarray(nmi[np.ix_(positions, positions)])
-
-
-def first_equal_partitions(nmi: Array) -> Array:
-    """For each partition, the position of the first one that equals it. `nmi` comes from `pairwise_nmi`."""
-    return np.asarray((nmi == 1).argmax(axis=1))
+    batch = np.zeros(len(partitions[0]), np.int64) if batch is None else batch
+    all_pairs = np.maximum(_margin(np.zeros_like(batch), batch).pairs_per_batch, 1)
+    chances = np.array([_margin(labels, batch).pairs_per_batch for labels in partitions]) / all_pairs
+    labels_by_sample = np.stack(partitions, axis=1).astype(np.int32)
+    rows = []
+    for indices in neighbours:
+        kept, links = _links_kept(np.ascontiguousarray(indices, np.uint32), labels_by_sample, batch)
+        rows.append(_ratio(kept - chances @ links, links.sum() - chances @ links))
+    return np.array(rows)

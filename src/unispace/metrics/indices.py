@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from unispace.base.arrays import Array
-    from unispace.metrics.cluster_statistics import ClusterStatistics
+    from unispace.metrics.internal import ClusterStatistics
 
 Scores = dict[str, "Array"]
 """Index name: one value per partition."""
@@ -66,7 +66,7 @@ def _silhouette(statistics: ClusterStatistics) -> list[float]:
 
 
 def _silhouette_macro(statistics: ClusterStatistics) -> list[float]:
-    from unispace.metrics.silhouette import mean_over_clusters
+    from unispace.metrics.internal import mean_over_clusters
 
     return list(map(mean_over_clusters, statistics.silhouettes, statistics.partitions))
 

@@ -18,7 +18,7 @@ from unispace.base.errors import InputError, UnispaceWarning, first_few
 from unispace.io.arrays import open_for_reading
 from unispace.io.output_folder import require_writable
 from unispace.report.drawing import by_run
-from unispace.report.methods_text import methods_text
+from unispace.report.methods import methods_text
 from unispace.report.sample_tables import best_run, cluster_table, consensus_run
 from unispace.report.wording import counted
 from unispace.selection.result import Ranking

@@ -18,7 +18,7 @@ from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.io.output_folder import encoded
 from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.correlation import spearman
-from unispace.report.answer import choice_sentence, n_labelled, plain_answer
+from unispace.report.answer import choice_sentence, n_labelled, plain_answer, why_it_won
 from unispace.report.comparison import (
     ScorerRanking,
     all_scorers,
@@ -46,15 +46,12 @@ from unispace.report.drawing import (
     to_unit_square,
     user_columns,
 )
-from unispace.report.explanation import why_it_won
-from unispace.report.glossary import glossary_terms
-from unispace.report.methods_text import methods_text
+from unispace.report.methods import glossary_terms, layout_caveat, layout_name, methods_text
 from unispace.report.sample_tables import best_run, cluster_name, cluster_table, ranked_rows, ranked_runs, sample_ids
-from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.report.wording import counted, listed, number, percent, reading_order, short_names
 from unispace.runs.run import Run
 from unispace.selection.approaches import APPROACHES
-from unispace.selection.confidence import SHAKY_BELOW
+from unispace.selection.clusters import SHAKY_BELOW
 from unispace.selection.result import Ranking
 
 _SHADES = 255

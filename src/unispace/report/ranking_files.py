@@ -22,10 +22,9 @@ from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
 from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
-from unispace.report.answer import n_labelled, plain_answer
+from unispace.report.answer import n_labelled, plain_answer, why_it_won
 from unispace.report.drawing import cluster_tree, main_colourings, score_chart
-from unispace.report.explanation import why_it_won
-from unispace.report.methods_text import methods_text
+from unispace.report.methods import layout_caveat, layout_name, methods_text
 from unispace.report.page import _contents, described_clusters, ranking_page
 from unispace.report.sample_tables import (
     embedding_table,
@@ -35,7 +34,6 @@ from unispace.report.sample_tables import (
     sample_ids,
     sample_table,
 )
-from unispace.report.sampling_text import layout_caveat, layout_name
 from unispace.runs.run import Status
 from unispace.runs.sweep import Sweep
 from unispace.selection.result import Ranking

@@ -21,12 +21,11 @@ def ranked_runs(ranked: Ranking) -> list[Run]:
 
 
 def best_run(ranked: Ranking) -> Run:
-    return next(run for run in ranked.sweep.usable if run.name == ranked.best)
+    return ranked.best_run
 
 
 def consensus_run(ranked: Ranking) -> Run:
-    """The consensus partition, in the form that the runs' colours and names are found for."""
-    return Run("consensus", labels=ranked.consensus)
+    return ranked.consensus_run
 
 
 def own_names(run: Run, clusters: Array) -> Array:
@@ -65,16 +64,15 @@ def sample_table(ranked: Ranking) -> pd.DataFrame:
 def cluster_table(ranked: Ranking) -> pd.DataFrame:
     """The columns of clusters.csv, in the order of the clusters' names. Noise is no cluster."""
     run = best_run(ranked)
-    clusters, sizes = np.unique(run.labels[run.labels != NOISE], return_counts=True)
-    names = pd.Series(own_names(run, clusters), index=clusters)
-    measured = ranked.cluster_stability.set_index("cluster").reindex(clusters)
-    nullable_names = names.astype(object if names.dtype == object else "Int64")
+    clusters, stability, partners = (column.to_numpy() for _, column in ranked.summary.stability.items())
+    names = own_names(run, clusters)
+    confused_with = pd.Series(own_names(run, partners), dtype=object if names.dtype == object else "Int64")
     table = pd.DataFrame(
         {
             "cluster": names,
-            "size": sizes,
-            "stability": measured["stability"].astype(float),
-            "confused_with": measured["confused_with"].astype("Int64").map(nullable_names).astype(nullable_names.dtype),
+            "size": np.bincount(run.labels[run.labels != NOISE]),
+            "stability": stability,
+            "confused_with": confused_with.mask(partners == NOISE),
         }
     )
     return table.loc[sorted(clusters, key=lambda cluster: reading_order(names[cluster]))].reset_index(drop=True)

@@ -3,12 +3,11 @@
 import sys
 from pathlib import Path
 
-from unispace.report.answer import plain_answer
-from unispace.report.explanation import why_it_won
-from unispace.report.ranking_columns import ranking_columns
+from unispace.report.answer import plain_answer, why_it_won
+from unispace.report.comparison import chosen_scorer, ranking_columns
+from unispace.report.methods import sampling_sentences
+from unispace.report.page import data_held
 from unispace.report.sample_tables import ranked_rows
-from unispace.report.sampling_text import sampling_sentences
-from unispace.report.scorers import chosen_scorer
 from unispace.report.wording import printable
 from unispace.selection.result import Ranking
 
@@ -25,15 +24,12 @@ def _inert(text: object) -> str:
     return printable(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def print_error(error: Exception) -> None:
-    message = f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
-    print("Error:", "\n  ".join(map(_inert, message.split("\n"))), file=sys.stderr)
-
-
-def print_ranking(ranked: Ranking, folder: Path) -> None:
+def print_ranking(ranked: Ranking, folder: Path, anonymous: bool = False) -> None:
     """How the input was read, the top of the table, the answer, and what to doubt."""
     blocks = [ranked.sweep.read_as, _table_lines(ranked, folder), _answer_lines(ranked), _caveat_lines(ranked)]
     blocks.append([f"Report: {folder / 'report.html'}"])
+    if not anonymous and (held := data_held(ranked)):
+        blocks[-1].append(f"The page contains {held}. --anonymous leaves them out.")
     print("\n\n".join("\n".join(map(_inert, lines)) for lines in blocks if lines))
 
 
@@ -58,6 +54,7 @@ def _answer_lines(ranked: Ranking) -> list[str]:
     lines = [f"Best run: {ranked.best}" + (f" (tied with {n_tied} more)" if n_tied else "")]
     lines += [f"  {sentence}" for sentence in (answer.sureness, *why_it_won(ranked))]
     lines.append(f"Number of clusters: {answer.clusters}")
+    lines.append(f"Consensus, in samples.csv: {answer.consensus}")
     if answer.verdict:
         lines += [f"Verdict on the sweep: {answer.verdict}", f"  {answer.verdict_meaning}"]
     if answer.doubts:
@@ -69,3 +66,8 @@ def _caveat_lines(ranked: Ranking) -> list[str]:
     left_out = ranked.table[ranked.table["rank"].isna()]
     lines = [f"Left out: {row.run}: {row.reason}" for row in left_out.itertuples()]
     return lines + [f"Note: {note}" for note in ranked.notes]
+
+
+def print_error(error: Exception) -> None:
+    message = f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
+    print("Error:", "\n  ".join(map(_inert, message.split("\n"))), file=sys.stderr)

@@ -1,13 +1,22 @@
-"""What a caller asks of a ranking."""
+"""What a caller asks of a ranking: approaches and indices, built in or given as a function or `module:function`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import Any
 
-from unispace.base.errors import require_choice
-from unispace.metrics.indices import INDICES, PAPER_INDICES, Index
+import numpy as np
+
+from unispace.base.arrays import Array
+from unispace.base.errors import InputError, require_choice
+from unispace.metrics.indices import INDICES, PAPER_INDICES, Index, index_of
 from unispace.selection.approaches import APPROACHES, DEFAULT_APPROACH, Approach
-from unispace.selection.plugins import ApproachFunction, IndexFunction, plug_in_approach, plug_in_index
 
+IndexFunction = Callable[[Array, Array], float]
+"""From points of shape (n_samples, width) and one partition's labels to its score."""
+ApproachFunction = Callable[[list[Array], list[Array]], Any]
+"""From every run's embedding and every run's labels to a score for each run."""
 DEFAULT_INDEX = "silhouette"
 GivenApproach = str | Approach | ApproachFunction
 GivenIndex = str | Index | IndexFunction
@@ -22,9 +31,15 @@ def as_approach(given: GivenApproach) -> Approach:
     if isinstance(given, Approach):
         return given
     if _is_plug_in(given):
-        return plug_in_approach(given)
+        return _plug_in_approach(given)
     require_choice("the approach", given, ["auto", *APPROACHES])
+    if not is_installed(str(given)):
+        raise InputError("the approach 'ace' needs the package diptest. Install unispace with the extra: '.[ace]'.")
     return APPROACHES[DEFAULT_APPROACH if given == "auto" else str(given)]
+
+
+def is_installed(approach: str) -> bool:
+    return approach != "ace" or find_spec("diptest") is not None
 
 
 def as_index(given: GivenIndex) -> Index:
@@ -32,7 +47,7 @@ def as_index(given: GivenIndex) -> Index:
     if isinstance(given, Index):
         return given
     if _is_plug_in(given):
-        return plug_in_index(given)
+        return _plug_in_index(given)
     require_choice("the index", given, INDICES)
     return INDICES[str(given)]
 
@@ -68,3 +83,59 @@ class Request:
     def all_indices(self) -> dict[str, Index]:
         """By name, the one that chooses first."""
         return {index.name: index for index in map(as_index, [self.index, *self.indices])}
+
+
+def _imported(spec: str, kind: str) -> Callable[..., Any]:
+    try:
+        function = resolve_name(spec)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"the {kind} {spec!r} cannot be imported: {error}. Its module must be installed, or in a folder that "
+            "PYTHONPATH names. Name it without .py."
+        ) from error
+    if not callable(function):
+        raise InputError(f"the {kind} {spec!r} is not a function")
+    return function  # type: ignore[no-any-return]
+
+
+def _function_and_name(given: str | Callable[..., Any], kind: str) -> tuple[Callable[..., Any], str]:
+    """The name always holds a colon, so that it cannot be taken for a built-in one."""
+    if isinstance(given, str):
+        return _imported(given, kind), given
+    named = given if hasattr(given, "__name__") else type(given)
+    return given, f"{named.__module__}:{named.__name__}"
+
+
+def _as_scores(returned: Any, shape: tuple[int, ...], name: str) -> Array:
+    wanted = f"one number for each of the {shape[0]} runs" if shape else "one number"
+    try:
+        scores = np.asarray(returned, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must return {wanted}; got {type(returned).__name__}") from error
+    if scores.shape != shape:
+        raise InputError(f"{name} must return {wanted}; got shape {scores.shape}")
+    if np.isnan(scores).any():
+        raise InputError(f"{name} must return {wanted}; got NaN or None")
+    return scores
+
+
+def _plug_in_index(given: str | IndexFunction) -> Index:
+    """Higher is better, unless the function has the attribute `higher_is_better = False`."""
+    function, name = _function_and_name(given, "index")
+
+    def checked(points: Array, labels: Array) -> float:
+        return float(_as_scores(function(points, labels), (), name))
+
+    return index_of(checked, name, higher_is_better=getattr(function, "higher_is_better", True))
+
+
+def _plug_in_approach(given: str | ApproachFunction) -> Approach:
+    """Higher is better."""
+    function, name = _function_and_name(given, "approach")
+
+    def checked(embeddings: list[Array], partitions: list[Array]) -> Array:
+        returned = function([each.copy() for each in embeddings], [each.copy() for each in partitions])
+        return _as_scores(returned, (len(partitions),), name)
+
+    phrase = "the function " + name.replace("{", "(").replace("}", ")")
+    return Approach(name, name, phrase, scores_a_sample=False, function=checked)

@@ -1,4 +1,4 @@
-"""`Ranking`: what `rank` returns."""
+"""`Ranking`: what `rank` returns. It draws and describes itself by calling up to the report."""
 
 from __future__ import annotations
 
@@ -7,22 +7,28 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import NOISE, Array
 from unispace.base.errors import InputError, first_few
+from unispace.base.limits import MIN_GRAPH_SAMPLES
 from unispace.base.workers import Workers
-from unispace.embedding.limits import MIN_SAMPLES
 from unispace.embedding.settings import SpaceSettings
+from unispace.embedding.space import unified_space
 from unispace.metrics.indices import Index
-from unispace.runs.sweep import Sweep
+from unispace.runs.run import Run, Status
+from unispace.runs.sweep import Sweep, aligned_run
 from unispace.selection.approaches import Approach
-from unispace.selection.context import ScoringContext, context_of
-from unispace.selection.findings import Findings, findings_for, findings_without_graph
-from unispace.selection.layout import quick_layout, quick_layout_serves, unified_layout
+from unispace.selection.clusters import ClusterSummary, summarise_clusters, summary_without_graph
+from unispace.selection.concordance import References, concordance, find_references
+from unispace.selection.ensemble import ensemble_of, noise_as_cluster, restricted
+from unispace.selection.sampling import quick_layout, quick_layout_serves, scored_rows, unified_positions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from unispace.report.contents import Contents
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,7 @@ class Ranking:
     n_clusters_notes : list of str
         Advice on the number of clusters, such as to add runs with more.
     consensus : array of shape (n_samples,)
-        A partition made from all runs.
+        A partition made from all runs, and usually better than the best. Its clusters are named as the best run's.
     confidence : array of shape (n_samples,)
         From 0 to 1: how sure each sample's cluster in `labels` is.
     table, scores : DataFrame
@@ -68,70 +74,82 @@ class Ranking:
     """
 
     best: str
-    """The winner's name. On a tie, the first by name."""
     close_to_best: list[str]
-    """The other runs that could just as well be the best."""
     verdict: str | None
-    """sound, doubtful or unsound: how far the choice can be trusted."""
     reasons: list[str]
-    """For the verdict."""
     table: pd.DataFrame = field(repr=False)
-    """The columns of ranking.csv, best first, then the runs left out."""
     scores: pd.DataFrame = field(repr=False)
-    """The columns of scores.csv: run, approach, index, score."""
     ids: Array | None = field(repr=False)
-    """The samples' ids, if the input had any."""
     settings: dict[str, Any]
     notes: list[str]
 
-    # The rest serves the reports, and is not public.
+    # The other fields, and the attributes without a docstring, serve the reports and are not public.
     sweep: Sweep = field(repr=False)
     approaches: dict[str, Approach] = field(repr=False)
-    """Those that were scored, by name."""
     indices: dict[str, Index] = field(repr=False)
     space_settings: SpaceSettings = field(repr=False)
-    unified_points: Array | None = field(repr=False)
-    """The samples' positions in the unified space, if an approach or a picture needed them."""
-    known_findings: Findings | None = field(repr=False)
     threads: int = field(repr=False)
+    unified_points: Array | None = field(repr=False)
+    found: tuple[References, ClusterSummary] | None = field(repr=False)
+    """None if another approach chose without a verdict. They are then found on first use."""
+    contents: Contents | None = field(default=None, repr=False)
 
     @cached_property
-    def _findings(self) -> Findings:
-        if self.known_findings is not None:
-            return self.known_findings
-        chosen = [run.name for run in self.sweep.usable].index(self.best)
+    def _found(self) -> tuple[References, ClusterSummary]:
+        if self.found:
+            return self.found
         with Workers(self.threads) as workers:
-            return _findings(context_of(self.sweep, self.space_settings, workers), chosen)
+            ensemble = ensemble_of(self.sweep, workers)
+            references = find_references(ensemble, self.space_settings, workers)
+        chosen = ensemble.names.index(self.best)
+        return references, summarise_clusters(ensemble, references, chosen, self.space_settings.metric)
+
+    @cached_property
+    def summary(self) -> ClusterSummary:
+        has_graph = self.sweep.n_samples >= MIN_GRAPH_SAMPLES
+        return self._found[1] if has_graph else summary_without_graph(self.best_run.labels)
+
+    @property
+    def best_run(self) -> Run:
+        return next(run for run in self.sweep.usable if run.name == self.best)
+
+    @cached_property
+    def consensus_run(self) -> Run:
+        # A cluster that the winner lacks gets the next number that is free.
+        best, matches = self.best_run, self.summary.matches
+        assert best.cluster_names is not None
+        names = best.cluster_names[matches].astype(int if best.cluster_names.dtype.kind in "iu" else object)
+        numbers = [int(name) for name in map(str, best.cluster_names) if name.isdecimal()]
+        new = max(numbers, default=-1) + 1 + np.arange(np.count_nonzero(matches == NOISE))
+        names[matches == NOISE] = new.astype(str) if names.dtype == object else new
+        return Run("consensus", labels=self.summary.consensus, cluster_names=names)
+
+    @property
+    def has_quick_layout(self) -> bool:
+        if self.unified_points is not None:
+            return bool(self.settings["quick_layout"])
+        return quick_layout_serves(self.settings["approach"], self.sweep.n_samples, self.space_settings)
 
     @property
     def n_clusters(self) -> int:
-        """The number of clusters that the runs support together. The winner may have another."""
-        return self._findings.n_clusters
+        return self.summary.n_clusters
 
     @property
     def n_clusters_range(self) -> tuple[int, int]:
-        """The fewest and the most clusters that are plausible."""
-        return self._findings.n_clusters_range
+        return self.summary.n_clusters_range
 
     @property
     def n_clusters_notes(self) -> list[str]:
-        """Advice: to add runs with more or fewer clusters, or that both a coarse and a fine level fit the data."""
-        return self._findings.n_clusters_notes
+        return self.summary.n_clusters_notes
 
-    @property
+    @cached_property
     def consensus(self) -> Array:
-        """A partition made from all runs, of shape (n_samples,), with `n_clusters` clusters numbered from 0."""
-        return self._findings.consensus
+        assert self.consensus_run.cluster_names is not None
+        return np.asarray(self.consensus_run.cluster_names[self.consensus_run.labels])
 
     @property
     def confidence(self) -> Array:
-        """Of shape (n_samples,), from 0 to 1: how sure each sample's cluster in the winner is."""
-        return self._findings.confidence
-
-    @property
-    def cluster_stability(self) -> pd.DataFrame:
-        """The winner's clusters by their internal numbers: cluster, size, stability, confused_with."""
-        return self._findings.cluster_stability
+        return self.summary.confidence
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -154,11 +172,12 @@ class Ranking:
     def clusters(self) -> pd.DataFrame:
         """One row for each of the best run's clusters, as in clusters.csv.
 
-        The columns are `cluster`, `size`, `stability` (from 0 to 1) and `confused_with`.
+        The columns are `cluster`, `size`, `stability` (from 0 to 1) and `confused_with`. With `show`, there are also
+        `description`, and the ids of the most `typical` and most `doubtful` samples.
         """
-        from unispace.report.sample_tables import cluster_table
+        from unispace.report.page import described_clusters
 
-        return cluster_table(self)
+        return described_clusters(self)
 
     @cached_property
     def embedding(self) -> Array:
@@ -170,23 +189,50 @@ class Ranking:
         """
         if self.unified_points is not None:
             return self.unified_points
-        layout = quick_layout if has_quick_layout(self) else unified_layout
+        settings = self.space_settings
         with Workers(self.threads) as workers:
-            return layout(context_of(self.sweep, self.space_settings, workers)).points
+            if self.has_quick_layout:
+                references = self._found[0]
+                return quick_layout(references.graph, references.landmarks, references.links, settings, workers)
+            ensemble = ensemble_of(self.sweep, workers)
+            rows = scored_rows(ensemble, settings)
+            space = unified_space(restricted(ensemble, rows).embeddings, settings, workers)
+            return unified_positions(ensemble, rows, space, settings.metric, workers)
 
     @property
     def explanation(self) -> str:
         """Why the best run won: its lead in each part of the score, and how the runner-up's clusters differ."""
-        from unispace.report.explanation import why_it_won
+        from unispace.report.answer import why_it_won
 
         return " ".join(why_it_won(self))
 
     @property
     def methods_text(self) -> str:
         """A paragraph for a paper's Methods section, with its references."""
-        from unispace.report.methods_text import methods_text
+        from unispace.report.methods import methods_text
 
         return methods_text(self)
+
+    def score(self, labels: Any) -> float:
+        """The concordance of one more partition of the samples, in milliseconds.
+
+        The references stay as they are, so the scores of a search can be compared with each other and, under the
+        default approach, with those in `table`.
+
+        Parameters
+        ----------
+        labels : array or Series of shape (n_samples,)
+            Noise is -1. A Series is matched by id.
+
+        Returns
+        -------
+        float
+            From 0 to 1. It is NaN for a partition that would get no rank, such as one of a single cluster.
+        """
+        run = aligned_run(labels, self.sweep)
+        if run.status is not Status.OK:
+            return np.nan
+        return float(concordance([noise_as_cluster(run.labels)], self._found[0], self.sweep.batch).scores[0])
 
     def write_to(self, adata: Any, *, key_added: str = "unispace", overwrite: bool = False) -> None:
         """Add the answer to an AnnData object, in place.
@@ -211,7 +257,7 @@ class Ranking:
         """
         from unispace.report.annotation import annotate
 
-        has_space = self.sweep.n_samples >= MIN_SAMPLES
+        has_space = self.sweep.n_samples >= MIN_GRAPH_SAMPLES
         annotate(adata, self, lambda: self.embedding if has_space else None, key_added, overwrite)
 
     def plot_space(self, color: Any = None) -> Figure:
@@ -231,9 +277,9 @@ class Ranking:
         --------
         >>> result.plot_space([result.best, adata.obs["donor"]]).savefig("space.pdf")  # doctest: +SKIP
         """
-        from unispace.report.colourings import find_colouring
-        from unispace.report.plots.space import space_figure
-        from unispace.report.sampling_text import layout_caveat, layout_name
+        from unispace.report.drawing import find_colouring
+        from unispace.report.figures import space_figure
+        from unispace.report.methods import layout_caveat, layout_name
 
         is_several = isinstance(color, list | tuple) and 0 < len(color) < self.sweep.n_samples
         wanted = color if is_several else [self.best if color is None else color]
@@ -247,7 +293,7 @@ class Ranking:
         -------
         matplotlib.figure.Figure
         """
-        from unispace.report.plots.scores import scores_figure
+        from unispace.report.figures import scores_figure
 
         return scores_figure(self)
 
@@ -263,8 +309,8 @@ class Ranking:
         -------
         matplotlib.figure.Figure
         """
-        from unispace.report.cluster_tree import cluster_tree
-        from unispace.report.plots.tree import tree_figure
+        from unispace.report.drawing import cluster_tree
+        from unispace.report.figures import tree_figure
         from unispace.report.sample_tables import ranked_runs
 
         by_name = {run.name: run for run in ranked_runs(self)}
@@ -274,18 +320,6 @@ class Ranking:
         return tree_figure(cluster_tree(list(by_name.values()), shown))
 
     def _repr_html_(self) -> str:
-        from unispace.report.ranking_page import notebook_summary
+        from unispace.report.page import notebook_summary
 
         return notebook_summary(self)
-
-
-def has_quick_layout(ranked: Ranking) -> bool:
-    """Whether the samples' positions are the quick layout, or will be once they are asked for."""
-    if ranked.unified_points is not None:
-        return bool(ranked.settings["quick_layout"])
-    return quick_layout_serves(ranked.settings["approach"], ranked.sweep.n_samples, ranked.space_settings)
-
-
-def _findings(context: ScoringContext, chosen: int) -> Findings:
-    has_graph = context.n_samples >= MIN_SAMPLES
-    return findings_for(context, chosen) if has_graph else findings_without_graph(context, chosen)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import UNLABELLED, Array
 from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.indices import Index, Scores, oriented
 from unispace.runs.run import Run
@@ -16,15 +16,21 @@ _FIRST_COLUMNS = ["rank", "run", "score", "n_clusters", "weight", "status", "rea
 _INTERVAL_COLUMNS = ["rank_low", "rank_high", "win_share", "close_to_best"]
 
 
-def score_table(runs: Sequence[Run], scores: dict[str, Scores]) -> pd.DataFrame:
+def score_table(names: Sequence[str], scores: dict[str, Scores]) -> pd.DataFrame:
     """One row for each run, approach and index."""
     rows = [
-        (run.name, approach, index, value)
+        (name, approach, index, value)
         for approach, by_index in scores.items()
         for index, values in by_index.items()
-        for run, value in zip(runs, values, strict=True)
+        for name, value in zip(names, values, strict=True)
     ]
     return pd.DataFrame(rows, columns=["run", "approach", "index", "score"])
+
+
+def judging_truth(sweep: Sweep) -> Array:
+    """The true labels without the known samples: labels that helped the choice cannot judge it."""
+    assert sweep.truth is not None
+    return sweep.truth if sweep.known is None else np.where(sweep.known == UNLABELLED, sweep.truth, UNLABELLED)
 
 
 def external_table(runs: Sequence[Run], truth: Array) -> pd.DataFrame:
@@ -38,7 +44,7 @@ def ranking_table(sweep: Sweep, ranked: pd.DataFrame) -> pd.DataFrame:
     ranked = ranked.assign(run=[run.name for run in sweep.usable])
     external = []
     if sweep.truth is not None:
-        measured = external_table(sweep.usable, sweep.truth)
+        measured = external_table(sweep.usable, judging_truth(sweep))
         external = list(measured.columns.drop("run"))
         ranked = ranked.merge(measured, on="run")
     everyone = pd.DataFrame(

@@ -1,266 +1,188 @@
-"""Can the choice be trusted? Signs that can be measured without labels (docs/choosing.md)."""
+"""Can the choice be trusted? A few checks that need no true labels, and notes on what may mislead."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from unispace.embedding.distances import directions, standardise
-from unispace.metrics.agreement import ari, batch_dependence, first_equal_partitions
+from unispace.base.arrays import Array, in_memory, renumbered, rows_of
+from unispace.base.errors import first_few
+from unispace.base.limits import MIN_JUDGED_SAMPLES, VERDICT_SAMPLES
+from unispace.base.workers import Workers
+from unispace.embedding.distances import far_rows, in_metric, standardise
 from unispace.metrics.separation import excess_gap_depth
-from unispace.runs.run import Run
-from unispace.selection.approaches import Approach, concordance
-from unispace.selection.consensus import consensus_partition
-from unispace.selection.context import GRAPH_PERPLEXITY, ScoringContext
-from unispace.selection.diagnostics import (
-    FEWEST_SAMPLES,
-    NOISE_BELOW,
-    batch_dependences,
-    batch_mixings,
-    embedding_qualities,
-    far_samples,
-)
-from unispace.selection.graph import AgreedGraph
-from unispace.selection.n_clusters import above_grid
-from unispace.selection.outvoted import outvoted_majority
-from unispace.selection.references import grid_of, references
+from unispace.runs.run import Run, Status
+from unispace.selection.clusters import grid_of, middle_counts
+from unispace.selection.concordance import Concordance, References
+from unispace.selection.ensemble import Ensemble
+from unispace.selection.sampling import sample_rows, weightiest
 
 SOUND = "sound"
 DOUBTFUL = "doubtful"
 UNSOUND = "unsound"
 LEVELS = (SOUND, DOUBTFUL, UNSOUND)
 
-_FEWEST_RUNS = 3
-_SAMPLES_JUDGED = 2500
-_SAMPLES_JUDGED_PER_CLUSTER = 100
-_PAIRS_JUDGED = 100
-_RUNS_JUDGED = 10
-# For each sign, the value from which it is sound, and that from which it is doubtful.
+# For each check, the value from which it is sound, and that from which it is doubtful.
 _USABLE_SHARE = (2 / 3, 1 / 2)
-_NEIGHBOURHOOD_AGREEMENT = (0.05, 0.02)
-_PARTITION_AGREEMENT = (0.1, 0.02)
-_GAP_DEPTH = (0.2, -np.inf)
-_REFERENCE_AGREEMENT = (0.65, 0.25)
+_CONFIRMATION = (0.4, 0.15)
+_AGREEMENT = (0.55, 0.25)
 _FOUND_OF_ASKED = (0.6, 0.3)
-_LARGEST_EXPECTED_LOSS = 0.02
-_FAR_ABOVE_GRID = 2.0
-_ALMOST_SURELY = 0.9
-_POOR_MIXING = 0.25
+_GAP_DEPTH = (0.2, -np.inf)
+_FEWEST_RUNS = 3
+_FAR_BEHIND = 0.1
 _FOLLOWS_BATCH = 0.25
+_NOISE_BELOW = 0.05
+_ONE_BATCH = 0.9
+_WORTH_A_NOTE = 0.05
+_FEWEST_EXPECTED = 5
 
 
-class Sign(NamedTuple):
-    name: str
-    value: float
+class Check(NamedTuple):
     level: str
     reason: str
-    """What it means, and then the figure."""
+    """What it means, the figure, and what to do."""
 
 
-class Verdict(NamedTuple):
-    level: str
-    signs: list[Sign]
-
-    @property
-    def sees_clusters(self) -> bool:
-        """False if the runs may be cutting up noise."""
-        return all(sign.level == SOUND for sign in self.signs if sign.name in ("gap_depth", "neighbourhood_agreement"))
-
-    @property
-    def reasons(self) -> list[str]:
-        """What lowered the verdict, the gravest first; for a sound one, what supports it."""
-        telling = [sign for sign in self.signs if (sign.level == SOUND) == (self.level == SOUND)]
-        return [sign.reason for sign in sorted(telling, key=lambda sign: -LEVELS.index(sign.level))]
+def verdict_of(checks: Sequence[Check]) -> tuple[str, list[str]]:
+    """The lowest level of any check, and what lowered it, the gravest first; for a sound one, what supports it."""
+    ordered = sorted(checks, key=lambda check: -LEVELS.index(check.level))
+    level = ordered[0].level
+    return level, [check.reason for check in ordered if (check.level == SOUND) == (level == SOUND)]
 
 
 def _level(value: float, thresholds: tuple[float, float]) -> str:
-    sound, doubtful = thresholds
-    if value >= sound:
-        return SOUND
-    return DOUBTFUL if value >= doubtful else UNSOUND
+    return LEVELS[sum(value < threshold for threshold in thresholds)]
 
 
-def _graded(name: str, value: float, thresholds: tuple[float, float], good: str, bad: str, measure: str) -> Sign:
-    """A sign on a scale from 0, for chance, to 1."""
-    level = _level(value, thresholds)
-    meaning = good if level == SOUND else bad
+def _figure(measure: str, value: float, thresholds: tuple[float, float]) -> str:
     shown = np.floor(value * 100) / 100  # rounding up could reach the threshold that it missed
-    return Sign(name, value, level, f"{meaning} ({measure} {shown:z.2f}; it should be at least {thresholds[0]:g}).")
+    return f"({measure} {shown:z.2f}; it should be at least {thresholds[0]:g})"
 
 
-def _neighbourhood_overlap(graph: AgreedGraph, n_judged: int, random: np.random.Generator) -> float:
-    """The median cosine of two embeddings' similarity matrices, rescaled so that shuffled rows would give 0."""
-    fusion = graph.fusion
-    n = min(graph.sample.n_samples, n_judged)
-    if n < graph.sample.n_samples:  # neighbourhoods overlap less as samples get denser
-        rows = np.sort(random.choice(graph.sample.n_samples, n, replace=False))
-        fusion = graph.sample.restricted_to(rows).builder.consensus(GRAPH_PERPLEXITY)
-    norms = np.sqrt(fusion.gram.diagonal())
-    shuffled = n / (n - 1) / np.outer(norms, norms)  # the exact mean over all permutations
-    rescaled = (fusion.likeness - shuffled) / (1 - shuffled)
-    pairs = rescaled[np.triu_indices(len(norms), 1)]
-    return float(np.median(pairs)) if len(pairs) else 1.0
+def evidence_checks(ensemble: Ensemble, runs: Sequence[Run]) -> Iterator[Check]:
+    """Whether there are enough runs and samples, and whether training worked. `runs` include the failed ones."""
+    n_usable, n_runs = len(ensemble.names), len(runs)
+    level = _level(n_usable / n_runs, _USABLE_SHARE)
+    advice = "" if level == SOUND else " Find out why the others failed."
+    yield Check(level, f"{n_usable} of {n_runs} runs could be scored.{advice}")
+    # Runs that collapsed agree with each other, and so pass every other check. A setting `k` may count neighbours.
+    asked = [run for run in runs if run.status is Status.OK and not {"k", "K"} & set(run.hyperparameters)]
+    shares = [(run.n_clusters or 0) / run.requested_clusters for run in asked if run.requested_clusters]
+    if shares and (level := _level(share := float(np.median(shares)), _FOUND_OF_ASKED)) != SOUND:
+        yield Check(level, f"Most runs found far fewer clusters than they were asked for (typically {share:.0%}).")
+    different = {
+        (at, hash(labels.tobytes())) for at, labels in zip(ensemble.embedding_of, ensemble.labels, strict=True)
+    }
+    if len(different) < _FEWEST_RUNS:
+        reason = "so a mistake in one cannot be seen from the others. Add runs."
+        yield Check(DOUBTFUL, f"There are fewer than {_FEWEST_RUNS} different runs, {reason}")
+    if ensemble.n_samples < MIN_JUDGED_SAMPLES:
+        yield Check(DOUBTFUL, f"There are fewer than {MIN_JUDGED_SAMPLES} samples, which is too few to judge clusters.")
 
 
-def _neighbourhood_sign(graph: AgreedGraph, random: np.random.Generator) -> Sign:
-    overlap = _neighbourhood_overlap(graph, _SAMPLES_JUDGED, random)
-    n_sparse = _SAMPLES_JUDGED_PER_CLUSTER * int(graph.sample.median_n_clusters)
-    if _level(overlap, _NEIGHBOURHOOD_AGREEMENT) != SOUND and n_sparse < min(graph.sample.n_samples, _SAMPLES_JUDGED):
-        # Embeddings may agree on a few large clusters and on nothing within them. Only a sparser sample shows that.
-        overlap = _neighbourhood_overlap(graph, n_sparse, np.random.default_rng(0))
-    return _graded(
-        "neighbourhood_agreement",
-        overlap,
-        _NEIGHBOURHOOD_AGREEMENT,
-        good="The embeddings put the same samples near each other",
-        bad="The embeddings hardly agree on which samples are near each other",
-        measure="their neighbourhoods overlap by",
-    )
+def structure_checks(ensemble: Ensemble, references: References, metric: str) -> Iterator[Check]:
+    """Whether the runs see the same clusters, and not just cuts through one cloud."""
+    runs = np.flatnonzero(ensemble.has_embedding)
+    weights = references.run_weights[runs]
+    confirmed = float(weights @ references.confirmation[runs])
+    level = _level(confirmed, _CONFIRMATION)
+    figure = _figure("confirmation", confirmed, _CONFIRMATION)
+    if level == SOUND:
+        yield Check(level, f"The runs keep each other's neighbours together {figure}.")
+    else:
+        advice = "Try other embeddings, or label some samples."
+        yield Check(level, f"The runs disagree on which samples belong together {figure}. {advice}")
+
+    rows = sample_rows(ensemble.n_samples, VERDICT_SAMPLES, seed=0)
+    judged = [
+        (
+            standardise(in_metric(rows_of(ensemble.embeddings[ensemble.embedding_of[run]], rows), metric)),
+            renumbered(ensemble.partitions[run][rows]),
+        )
+        for run in runs[weightiest(weights)]
+    ]
+    depth = excess_gap_depth(judged, np.random.default_rng(0))
+    level = _level(depth, _GAP_DEPTH)
+    figure = _figure("gap depth", depth, _GAP_DEPTH)
+    if level == SOUND:
+        yield Check(level, f"There are real gaps between clusters {figure}.")
+    else:
+        yield Check(level, f"There are hardly any gaps between clusters {figure}. The runs may only cut up one cloud.")
 
 
-def _partition_sign(sample: ScoringContext, random: np.random.Generator) -> Sign:
-    partitions = sample.partitions
-    pairs = random.permutation(list(combinations(range(len(partitions)), 2)))[:_PAIRS_JUDGED]
-    return _graded(
-        "partition_agreement",
-        float(np.median([ari(partitions[first], partitions[second]) for first, second in pairs])),
-        _PARTITION_AGREEMENT,
-        good="The runs find similar clusters",
-        bad="Most runs find clusters that have little in common",
-        measure="median ARI",
-    )
-
-
-def _gap_sign(graph: AgreedGraph, random: np.random.Generator) -> Sign:
-    sample = graph.sample
-    prepare = directions if sample.settings.metric == "cosine" else standardise
-    judged = np.argsort(-graph.voices, kind="stable")[:_RUNS_JUDGED]
-    runs = [(prepare(sample.runs[run].embedding), sample.partitions[run]) for run in judged]
-    return _graded(
-        "gap_depth",
-        excess_gap_depth(runs, random),
-        _GAP_DEPTH,
-        good="There are real gaps between clusters",
-        bad="There are hardly any gaps between clusters, so the runs may only be cutting one cloud into pieces",
-        measure="gap depth",
-    )
-
-
-def _choice_signs(context: ScoringContext, chosen: int) -> Iterator[Sign]:
-    yield _graded(
-        "reference_agreement",
-        float(concordance.columns(context)["agreement"][chosen]),
-        _REFERENCE_AGREEMENT,
-        good="The chosen run matches the clusters that all runs support",
-        bad="The chosen run only loosely matches the clusters that all runs support",
-        measure="agreement",
-    )
-    loss = concordance.expected_loss(context, chosen)
-    is_small = loss <= _LARGEST_EXPECTED_LOSS
-    meaning = "The chosen run is probably near the best" if is_small else "The chosen run may well not be the best"
-    shown = np.ceil(loss * 1000) / 1000
-    figure = f"in simulations its concordance trails the best by {shown:.3f} on average"
-    figure += f"; that should be at most {_LARGEST_EXPECTED_LOSS:g}"
-    yield Sign("expected_loss", loss, SOUND if is_small else DOUBTFUL, f"{meaning} ({figure}).")
-    quality = context.once(embedding_qualities)[chosen]
-    if quality < NOISE_BELOW:
-        yield Sign("embedding_quality", quality, DOUBTFUL, "The chosen run's embedding looks like noise.")
-
-
-def _asked_for_sign(runs: Sequence[Run]) -> Iterator[Sign]:
-    """A setting called `k` may be the number of neighbours, and surely is beside a resolution."""
-    keys = {str(key).lower() for run in runs for key in run.hyperparameters}
-    is_guess = "k" in keys
-    shares = [(run.n_clusters or 0) / run.requested_clusters for run in runs if run.requested_clusters]
-    if not shares or (is_guess and any(key.startswith("res") for key in keys)):
+def choice_checks(ensemble: Ensemble, references: References, found: Concordance, chosen: int) -> Iterator[Check]:
+    """Whether the choice is good, and whether another run, more clusters or batch correction would do better."""
+    level = _level(found.agreement[chosen], _AGREEMENT)
+    figure = _figure("agreement", found.agreement[chosen], _AGREEMENT)
+    if level == SOUND:
+        yield Check(level, f"The chosen run matches the clusters that all runs support {figure}.")
+    else:
+        advice = "Use the consensus, or try other methods."
+        yield Check(level, f"The chosen run only loosely matches the clusters that all runs support {figure}. {advice}")
+    best = int(found.scores.argmax())
+    if (gap := found.scores[best] - found.scores[chosen]) > _FAR_BEHIND:
+        reason = f"The chosen run's concordance is {gap:.2f} below that of {ensemble.names[best]}. Compare the two."
+        yield Check(DOUBTFUL, reason)
+    most = grid_of(ensemble)[1]
+    if (fewest_seen := middle_counts(references.counts, references.weights)[0]) >= 2 * most:
+        reason = f"No run has more than {most} clusters, but the embeddings show at least {fewest_seen}."
+        yield Check(DOUBTFUL, reason)
+    mixing = references.batch_mixing[references.embedding_quality >= _NOISE_BELOW].max(initial=0)
+    if ensemble.batch is not None and mixing < _FOLLOWS_BATCH:
+        cause = f"no embedding mixes the batches (the best has a mixing of {mixing:.2f}, on a scale from 0 to 1)"
+    elif (dependence := found.batch_dependence[chosen]) > _FOLLOWS_BATCH:
+        cause = f"the chosen run's clusters largely repeat the batches ({dependence:.0%} of their information)"
+    else:
         return
-    share = float(np.median(shares))
-    if (level := _level(share, _FOUND_OF_ASKED)) != SOUND:
-        proviso = ", if `k` in their names or settings is the number of clusters" if is_guess else ""
-        reason = (
-            f"Most runs found far fewer clusters than they were asked for (typically {share:.0%} as many){proviso}."
+    advice = "Add runs with batch correction, unless the batches really hold different kinds of samples."
+    yield Check(DOUBTFUL, f"Batch and biology cannot be separated: {cause}. {advice}")
+
+
+FAR_SAMPLES_DECIDE = Check(
+    DOUBTFUL, "A few samples lie so far out that they decide this approach's scores. Use the default approach."
+)
+
+
+def far_samples(ensemble: Ensemble, workers: Workers) -> dict[str, int]:
+    """By the run's name, the first row that lies absurdly far from the rest, for the runs that have one."""
+
+    def far_in(embedding: Array) -> Array:
+        with in_memory(embedding):
+            return far_rows(embedding)
+
+    by_embedding = [*workers.map(far_in, ensemble.embeddings), np.empty(0)]  # the last is for NO_EMBEDDING
+    by_run = zip(ensemble.names, ensemble.embedding_of, strict=True)
+    return {name: int(by_embedding[at][0]) for name, at in by_run if len(by_embedding[at])}
+
+
+def far_sample_notes(far: Mapping[str, int]) -> Iterator[str]:
+    if far:
+        yield (
+            f"In the embeddings of {first_few(far, 3)}, a few samples lie over 1,000 times as far out as the rest "
+            f"(first in row {min(far.values()) + 1}). Check them. They hardly affect scores that rest on neighbours."
         )
-        yield Sign("found_of_asked", share, DOUBTFUL if is_guess else level, reason)
 
 
-def _too_few_clusters_signs(context: ScoringContext) -> Iterator[Sign]:
-    """Runs that collapsed agree with each other, and so pass every other test."""
-    yield from _asked_for_sign(context.runs)
-    above = above_grid(context, _FAR_ABOVE_GRID)
-    if above.probability > _ALMOST_SURELY:
-        most = grid_of(context)[1]
-        reason = f"No run has more than {most} clusters, but the embeddings show about {above.n_clusters}."
-        yield Sign("above_grid", above.probability, DOUBTFUL, reason)
-
-
-def _batch_signs(context: ScoringContext, chosen: int) -> Iterator[Sign]:
-    assert context.batch is not None
-    informative = context.once(embedding_qualities) >= NOISE_BELOW
-    mixing = float(context.once(batch_mixings)[informative].max(initial=0))
-    shared = batch_dependence(context.once(consensus_partition), context.batch)
-    own = float(context.once(batch_dependences)[chosen])
-    if mixing < _POOR_MIXING:
-        reason = (
-            f"Batch and biology cannot be separated: no embedding mixes the batches "
-            f"(the best has a mixing of {mixing:.2f}, on a scale from 0 to 1). "
-            "Add runs with batch correction, unless the batches really hold different kinds of samples."
+def noise_notes(ensemble: Ensemble, references: References) -> Iterator[str]:
+    noisy = [ensemble.names[run] for run in np.flatnonzero(references.embedding_quality < _NOISE_BELOW)]
+    if noisy and references.landmarks.n_distinct >= MIN_JUDGED_SAMPLES:
+        yield (
+            f"The embedding looks like noise in {len(noisy)} of the runs ({first_few(noisy)}): its neighbours "
+            "share a cluster hardly more often than by chance. Check that its rows are in the right order."
         )
-        yield Sign("batch_mixing", mixing, DOUBTFUL, reason)
-    elif shared > _FOLLOWS_BATCH:
-        reason = (
-            "Batch and biology cannot be separated: the consensus clusters largely repeat the batches "
-            f"({shared:.0%} of their information), even where the embeddings mix the batches best."
+
+
+def batch_notes(consensus: Array, batch: Array) -> Iterator[str]:
+    """Clusters that only one batch has: nothing in the data tells whether they are real."""
+    counts = pd.crosstab(consensus, batch)
+    batch_shares = counts.sum() / len(batch)
+    sizes = counts.sum(axis=1)
+    is_confined = counts.div(sizes, axis=0) > batch_shares + _ONE_BATCH * (1 - batch_shares)
+    is_confined &= np.outer(sizes, 1 - batch_shares) >= _FEWEST_EXPECTED  # else it may lack the others by chance
+    confined = sizes[is_confined.any(axis=1)]
+    if confined.sum() > _WORTH_A_NOTE * len(batch):
+        yield (
+            f"Batch and biology cannot be separated in {len(confined)} of the {len(sizes)} consensus clusters, with "
+            f"{confined.sum() / len(batch):.0%} of the samples: each lies almost wholly in one batch."
         )
-        yield Sign("consensus_batch_dependence", shared, DOUBTFUL, reason)
-    if own > _FOLLOWS_BATCH:
-        reason = f"The chosen run's clusters largely repeat the batches ({own:.0%} of their information)."
-        yield Sign("batch_dependence", own, DOUBTFUL, reason)
-
-
-def _measured_signs(context: ScoringContext, chosen: int) -> Iterator[Sign]:
-    graph = context.once(references).graph
-    random = np.random.default_rng(0)
-    if len(graph.sample.builder.embeddings) > 1:
-        yield _neighbourhood_sign(graph, random)
-    yield _partition_sign(graph.sample, random)
-    yield _gap_sign(graph, random)
-    yield from _choice_signs(context, chosen)
-    yield from _too_few_clusters_signs(context)
-    if context.batch is not None:
-        yield from _batch_signs(context, chosen)
-
-
-def judge(context: ScoringContext, n_runs: int, approach: Approach, chosen: int) -> Verdict:
-    """The lowest level of any sign.
-
-    Parameters
-    ----------
-    context : ScoringContext
-    n_runs : int
-        With the runs that could not be scored.
-    approach : Approach
-        The one that chose.
-    chosen : int
-        The winner's position among the context's runs.
-    """
-    n_usable = len(context.runs)
-    share = n_usable / n_runs
-    signs = [Sign("usable_share", share, _level(share, _USABLE_SHARE), f"{n_usable} of {n_runs} runs could be scored.")]
-    n_different = len(set(zip(context.builder.positions, first_equal_partitions(context.partition_nmi), strict=True)))
-    if n_different < _FEWEST_RUNS:
-        reason = (
-            f"There are fewer than {_FEWEST_RUNS} different runs, so a mistake in one cannot be seen from the others."
-        )
-        signs.append(Sign("different_runs", n_different, DOUBTFUL, reason))
-    if context.n_samples < FEWEST_SAMPLES:
-        reason = f"There are fewer than {FEWEST_SAMPLES} samples, which is too few to judge the clusters."
-        signs.append(Sign("samples", context.n_samples, DOUBTFUL, reason))
-    elif n_usable > 1:
-        signs += _measured_signs(context, chosen)
-        if approach.uses_references and (majority := outvoted_majority(context, chosen)):
-            signs.append(Sign("outvoted_majority", majority.weight, DOUBTFUL, majority.reason))
-    if approach.averages_distances and (far := context.once(far_samples)):
-        reason = "A few samples lie so far out that they decide this approach's scores. Use the default approach."
-        signs.append(Sign("far_samples", len(far), DOUBTFUL, reason))
-    return Verdict(max((sign.level for sign in signs), key=LEVELS.index), signs)

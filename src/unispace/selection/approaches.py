@@ -1,7 +1,4 @@
-"""The approaches: where, and how, a partition is scored.
-
-The table loads without their code, so that `--help` is instant: each entry's `load` imports its module.
-"""
+"""The table of approaches: where a partition is scored, in words. It loads without their code, for `--help`."""
 
 from __future__ import annotations
 
@@ -12,7 +9,9 @@ from typing import TYPE_CHECKING
 from unispace.metrics.indices import NO_INDEX, Index, as_index
 
 if TYPE_CHECKING:
-    from unispace.selection.scorer import Scorer
+    from unispace.base.arrays import Array
+
+COMBINED_PERPLEXITY = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +23,6 @@ class Approach:
     title: str
     phrase: str
     """Completes "Each partition was scored by ...". It holds `{index}` if the approach uses one."""
-    load: Callable[[], Scorer]
     method: str = ""
     """Further sentences for a Methods paragraph."""
     parts: Mapping[str, str] = field(default_factory=dict)
@@ -36,86 +34,37 @@ class Approach:
     uses_neighbours: bool = False
     """It fuses the embeddings' neighbour graphs."""
     uses_references: bool = False
-    """It scores against the reference partitions, which heed batches and groups, and are found on landmarks."""
+    """It scores against the reference partitions, which heed batches, groups and known labels."""
+    function: Callable[[list[Array], list[Array]], Array] | None = None
+    """For a user's own: from the runs' embeddings and labels to their scores."""
 
     @property
     def uses_index(self) -> bool:
         return "{index}" in self.phrase
 
 
-def _raw() -> Scorer:
-    from unispace.selection.approaches.given_spaces import RAW
-
-    return RAW
-
-
-def _coupled() -> Scorer:
-    from unispace.selection.approaches.given_spaces import COUPLED
-
-    return COUPLED
-
-
-def _all_spaces() -> Scorer:
-    from unispace.selection.approaches.given_spaces import ALL_SPACES
-
-    return ALL_SPACES
-
-
-def _unified() -> Scorer:
-    from unispace.selection.approaches.unified import UNIFIED
-
-    return UNIFIED
-
-
-def _ace() -> Scorer:
-    from unispace.selection.approaches.ace import ACE
-
-    return ACE
-
-
-def _anmi() -> Scorer:
-    from unispace.selection.approaches.anmi import ANMI
-
-    return ANMI
-
-
-def _combined() -> Scorer:
-    from unispace.selection.approaches.combined import COMBINED
-
-    return COMBINED
-
-
-def _concordance() -> Scorer:
-    from unispace.selection.approaches.concordance import CONCORDANCE
-
-    return CONCORDANCE
-
-
 _BUILT_IN = (
-    Approach("raw", "Raw space", "its {index} in the input data", _raw),
-    Approach("coupled", "Coupled space", "its {index} in its own run's embedding", _coupled, averages_distances=True),
+    Approach("raw", "Raw space", "its {index} in the input data"),
+    Approach("coupled", "Coupled space", "its {index} in its own run's embedding", averages_distances=True),
     Approach(
         "all",
         "All spaces",
         "its {index} averaged over the embeddings of all runs",
-        _all_spaces,
         averages_distances=True,
     ),
-    Approach("unified", "Unified space", "its {index} in the unified space", _unified, uses_neighbours=True),
+    Approach("unified", "Unified space", "its {index} in the unified space", uses_neighbours=True),
     Approach(
         "ace",
         "ACE",
         "its {index} averaged over the embeddings that ACE (Wang and Ye, 2024) selects",
-        _ace,
         averages_distances=True,
     ),
-    Approach("anmi", "ANMI", "its mean normalised mutual information to the others", _anmi, scores_a_sample=False),
+    Approach("anmi", "ANMI", "its mean normalised mutual information to the others", scores_a_sample=False),
     Approach(
         "combined",
         "Combined score",
         "its modularity on the fused neighbour graph with squared edge weights, times the square root of its mean "
         "normalised mutual information to all partitions",
-        _combined,
         method="Near-copies of a run shared one vote.",
         parts={
             "modularity": "how well the clusters keep the strong links of the fused graph inside them",
@@ -127,16 +76,13 @@ _BUILT_IN = (
         "concordance",
         "Concordance",
         "its agreement with reference partitions, which cluster the neighbour graph that the runs share",
-        _concordance,
-        method="Each link of the fused graph was cubed, and multiplied by the share of the runs that kept its ends in "
-        "one cluster. Similar runs were down-weighted, and each embedding was weighted by how often the other "
-        "runs kept its neighbours together. The 24 references were Leiden partitions of that graph "
-        "(Traag et al., 2019) at plausible resolutions. Agreement was 0.85 NMI + 0.15 ARI, averaged over them, and was "
-        "multiplied by the fifth root of the embedding's quality: how often its nearest neighbours shared a reference "
-        "cluster, beyond chance.",
+        method="Each embedding was weighted by how often the other runs kept its neighbours together. Each link of the "
+        "fused graph was cubed, and multiplied by the square of the share of the runs that kept its ends in one "
+        "cluster. The references were Leiden partitions of that graph (Traag et al., 2019) at a range of resolutions, "
+        "weighted by their agreement with the runs. Agreement was 0.7 NMI + 0.3 ARI, averaged over them.",
         parts={
             "agreement": "how well the clusters agree with the reference partitions",
-            "embedding_quality": "how often neighbours in the embedding share a reference cluster",
+            "embedding_quality": "how often neighbours in the embedding share a reference cluster; it breaks ties",
             "batch_dependence": "how far the clusters merely repeat the batches; lower is better",
         },
         scores_a_sample=False,

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from diptest import diptest
 from hdbscan import HDBSCAN
 from scipy import stats
 from scipy.spatial.distance import cdist
@@ -16,8 +15,6 @@ from unispace.base.arrays import Array, in_memory
 from unispace.embedding.distances import far_rows, standardise
 from unispace.metrics.indices import Index, Scores, oriented
 from unispace.metrics.principal_components import principal_components
-from unispace.selection.context import ScoringContext
-from unispace.selection.scorer import Scorer
 
 _SCREENING_LEVEL = 0.05
 _EDGE_LEVEL = 0.1
@@ -36,6 +33,8 @@ def holm(p_values: Array, level: float) -> Array:
 
 def _unimodality_p_value(embedding: Array) -> float:
     """Hartigan's dip test on the first principal component."""
+    from diptest import diptest  # an extra, as it is under the GPL
+
     with in_memory(embedding):
         centred = standardise(np.delete(embedding, far_rows(embedding), axis=0))
     centred -= centred.mean(axis=0)
@@ -94,7 +93,7 @@ def page_rank(edges: Array) -> Array:
     return np.linalg.solve(np.eye(n) - _DAMPING * steps.T, np.full(n, (1 - _DAMPING) / n))
 
 
-def ensemble(scores: Array, multimodal: Array) -> Array:
+def best_group_mean(scores: Array, multimodal: Array) -> Array:
     """From the spaces x partitions scores, where larger is better, one score per partition."""
     finite = scores[np.isfinite(scores)]
     if not len(finite):
@@ -114,16 +113,12 @@ def ensemble(scores: Array, multimodal: Array) -> Array:
     return np.asarray(max(candidates, key=np.mean))
 
 
-def score(context: ScoringContext, indices: Sequence[Index]) -> Scores:
-    positions = context.builder.positions
-    p_values = np.array([_unimodality_p_value(embedding) for embedding in context.builder.embeddings])
+def ace(embeddings: Sequence[Array], positions: Array, in_each: Scores, indices: Sequence[Index]) -> Scores:
+    """From every partition's scores in each distinct embedding. `positions` says which embedding each run has."""
+    p_values = np.array([_unimodality_p_value(embedding) for embedding in embeddings])
     multimodal = holm(p_values[positions], _SCREENING_LEVEL)
-    by_embedding = context.in_every_embedding(indices)
     scores = {}
     for index in indices:
-        larger_is_better = oriented(by_embedding[index.name][positions], index)
-        scores[index.name] = oriented(ensemble(larger_is_better, multimodal), index)
+        larger_is_better = oriented(in_each[index.name][positions], index)
+        scores[index.name] = oriented(best_group_mean(larger_is_better, multimodal), index)
     return scores
-
-
-ACE = Scorer(score)
