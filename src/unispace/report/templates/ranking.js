@@ -248,6 +248,9 @@ function select(selection, anchor) {
   const before = anchor.getBoundingClientRect().top;
   update({ selection }, showSelection);
   scrollBy(0, anchor.getBoundingClientRect().top - before);
+  // On a phone the list covers the lower half of the screen, so a legend's plot moves into the upper half.
+  const isCovered = selection && byId("members").getBoundingClientRect().top > 0;
+  if (isCovered) anchor.closest(".spaces figure")?.querySelector(".plot").scrollIntoView();
 }
 
 function closeMembers() {
