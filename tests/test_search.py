@@ -57,6 +57,16 @@ def test_neither_y_nor_the_number_of_jobs_changes_the_result(search, backend):
     pd.testing.assert_frame_equal(other.results_, search.results_)
 
 
+def test_known_labels_choose_between_a_coarse_and_a_fine_grouping():
+    points, fine = make_blobs(160, centers=[[0, 0], [0, 8], [40, 0], [40, 8]], random_state=0)
+    table = pd.DataFrame(points, [f"s{row}" for row in range(160)])
+    search = ClusterSearch(KMeans(n_init=3), {"n_clusters": [2, 4, 8]})
+    for classes, k in ((fine, 4), (fine // 2, 2)):
+        known = dict(zip(table.index[:40], classes[:40], strict=True))
+        search.fit_predict(table, known=known)
+        assert search.best_params_ == {"n_clusters": k}
+
+
 def test_shared_steps_are_fitted_once_even_across_pipelines(monkeypatch):
     fits = Counter()
     for kind in (FunctionTransformer, PCA):

@@ -118,9 +118,9 @@ class ClusterSearch(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.ranking_ = rank(
             _runs(finished, X, self.random_state),
             groups=groups if len(set(groups.values())) > 1 else None,
+            known=known,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
-            **({} if known is None else {"known": known}),
         )
         best = next(each for each in finished if each.name == self.ranking_.best)
         self.labels_ = best.labels
