@@ -1,5 +1,10 @@
 import os
 
+import numpy as np
+import pytest
+
+from unispace import InputError
+from unispace.datasets.samples import Samples
 from unispace.experiment import source_checksums
 from unispace.experiment.source_checksums import source_checksum
 from unispace.io.files import checksum
@@ -32,3 +37,11 @@ def test_a_file_that_could_change_again_within_one_tick_of_the_clock_is_not_reme
     (tmp_path / "a").write_text("first")
     assert source_checksum(tmp_path / "a") == checksum(tmp_path / "a")
     assert not (tmp_path / ".snakemake").exists()
+
+
+def test_prepared_data_that_was_read_differently_is_refused(tmp_path):
+    samples = Samples(np.eye(3), np.arange(3), 3)
+    samples.save(tmp_path / "data.npz")
+    source_checksums.require_read_as_stored(samples, tmp_path / "data.npz")
+    with pytest.raises(InputError, match="read your data differently"):
+        source_checksums.require_read_as_stored(Samples(np.eye(3)[:, 1:], np.arange(3), 3), tmp_path / "data.npz")

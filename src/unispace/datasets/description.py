@@ -148,7 +148,8 @@ def _read_column(
 ) -> Rows:
     source = None if samples is None else _source_rows(dataset, samples)
     path, key = split_key(reference)
-    return open_file(path, (options or _options_of(samples)).for_other_files).column(key, source, usual_names)
+    options = replace(options or _options_of(samples), rows_are_features=False)
+    return open_file(path, options.for_other_files).column(key, source, usual_names)
 
 
 def _of_samples(classes: Rows, samples: Samples) -> Rows:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unispace.base.errors import InputError
 from unispace.base.schema import digest
 from unispace.datasets.samples import Samples, dense
 from unispace.io.files import checksum, files_at, write_text
@@ -49,3 +50,12 @@ def samples_checksum(samples: Samples) -> str:
         if array is not None:
             total.update(np.ascontiguousarray(array).data)
     return total.hexdigest()
+
+
+def require_read_as_stored(samples: Samples, data_file: Path) -> None:
+    """Refuse a store whose prepared data differs from what the same source gives now, as after a reader's repair."""
+    if data_file.is_file() and samples_checksum(Samples.load(data_file)) != samples_checksum(samples):
+        raise InputError(
+            f"{data_file}: was prepared by an earlier unispace, which read your data differently, so its runs were "
+            "trained on other values. Choose another --out to train anew."
+        )

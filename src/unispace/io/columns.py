@@ -190,7 +190,7 @@ class Column:
     def _sample(self, size: int = _CELLS_SAMPLED) -> list[str]:
         """Some cells from all over the column, without the missing ones."""
         rows = np.unique(np.linspace(0, len(self) - 1, min(len(self), size), dtype=np.int64))
-        cells = [as_text(cell) for cell in (self._cells[int(row)].as_py() for row in rows)]
+        cells = map(as_text, self._cells.take(rows).to_pylist())
         return [cell for cell in cells if cell.strip().lower() not in MISSING]
 
     def _has_printed_vectors(self) -> bool:

@@ -23,6 +23,7 @@ from pyarrow import csv as arrow_csv
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import MAX_SAMPLES, require_memory, require_sample_count
 from unispace.io.columns import (
+    MISSING,
     TextColumn,
     counts_up,
     has_decimal_comma,
@@ -165,6 +166,8 @@ class Grid:
         self.width = max(line.filled_width for line in self.head if len(line.cells) == self._n_fields)
         while len(self.head) > 1 and not self._uncomment_header() and self._starts_with_title():
             del self.head[0]
+        if self.width > 1 and len(self.head) > 1 and set(self.head[1].cells) - {""} == {"-"}:
+            raise InputError(f"{path}: line {self.head[1].number} has only dashes. If it gives units, remove it.")
 
     @property
     def header(self) -> list[str]:
@@ -465,7 +468,8 @@ class TextFile:
         # Numbers as names follow a scale as years do, stand beside words above numbers, or leave the corner empty.
         words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
         n_headings = sum(all(is_number(cells[place]) for cells in below) for place in words)
-        if below and (n_headings > 1 or (_is_scale(first) and not any(map(_is_scale, below)))):
+        has_values = any(cell.lower() not in MISSING for cell in numbers)  # Na may be sodium
+        if below and (n_headings > has_values or (_is_scale(first) and not any(map(_is_scale, below)))):
             return True
         return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
 
