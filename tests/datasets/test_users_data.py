@@ -108,6 +108,8 @@ def test_infinity_is_located(tmp_path):
 )
 def test_formatted_amounts_are_numbers(tmp_path, cells, numbers):
     assert read_table(TABLE.assign(spent=cells * 20), tmp_path).data[:3, -1].tolist() == numbers
+    TABLE.assign(spent=cells * 20).to_parquet(tmp_path / "data.parquet")
+    assert read(tmp_path / "data.parquet").data[:3, -1].tolist() == numbers
 
 
 @pytest.mark.parametrize(
@@ -146,6 +148,13 @@ def test_sparse_counts_stay_sparse_with_the_checksum_of_dense_ones(tmp_path, nam
     with dense_data_file(tmp_path / "stored.npz") as for_a_command:
         np.testing.assert_array_equal(np.load(for_a_command)["data"], COUNTS)
         assert samples_checksum(Samples.load(for_a_command)) == samples_checksum(samples)
+
+
+def test_numbered_genes_do_not_become_a_cell(tmp_path):
+    pd.DataFrame(COUNTS, pd.Index(DISTINCT, name="entrez"), GENES).to_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="--ids entrez"):
+        read(tmp_path / "a.csv", transpose=True)
+    np.testing.assert_array_equal(read(tmp_path / "a.csv", transpose=True, ids="entrez").data, COUNTS.T)
 
 
 def test_a_wrong_key_lists_x_and_the_layers(tmp_path):

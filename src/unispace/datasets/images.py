@@ -96,21 +96,21 @@ def read_images(files: list[Path], size: Size, white_level: int = 0) -> Images:
     """
     images: list[Decoded] = []
     sizes: set[tuple[int, ...]] = set()
-    brightest = 0.0
+    peaks: list[float] = []
     for file in files:
         with file_errors(file):
             image = decode_image(file)
         sizes.add(image.pixels.shape[1:])
-        brightest = max(brightest, float(image.pixels.max()) if image.bits == 16 else 0)
+        peaks.append(float(image.pixels.max()) if image.bits == 16 else 0)
         images.append(image._replace(pixels=resize(image.pixels[None], size)[0]))
         if len(images) == 1:
             require_memory(
                 2 * images[0].pixels.nbytes * len(files), f"{file.parent}", "Set `image_size` or `subsample`."
             )
-        if image.n_pages != images[0].n_pages:
+        if max(image.n_pages, images[0].n_pages) > 1 and len(image.pixels) != len(images[0].pixels):
             raise InputError(
                 f"{file}: has {image.n_pages} pages, and {files[0]} has {images[0].n_pages}. "
-                "Pages are read as channels, so all files need the same number."
+                "Pages are read as channels, so all files need the same number, and all in grey or all in colour."
             )
         if images[-1].pixels.shape[1:] != images[0].pixels.shape[1:]:
             raise InputError(
@@ -131,6 +131,7 @@ def read_images(files: list[Path], size: Size, white_level: int = 0) -> Images:
         named = first_few((file.name for file, image in zip(files, images, strict=True) if image.remark == remark), 3)
         notes.append(f"{count:,} of the {len(files):,} images {remark} ({named}).")
     if deep.any():
+        brightest = max(peaks)
         levels = [2**bits - 1 for bits in _USUAL_BITS]
         white_level = white_level or next(
             (top for top in levels if top >= round(brightest * _FULL_16_BITS)), levels[-1]
@@ -141,6 +142,11 @@ def read_images(files: list[Path], size: Size, white_level: int = 0) -> Images:
         if white_level < _FULL_16_BITS or not deep.all():
             others = "" if deep.all() else ", as 255 is in the 8-bit files"
             notes.append(f"In the {deep.sum():,} files of 16 bits, {white_level:,} is taken as white{others}.")
+        if dark := [file.name for file, peak in zip(files, peaks, strict=True) if 0 < peak < brightest / 15]:
+            notes.append(
+                f"{len(dark):,} files of 16 bits are nearly black beside the others ({first_few(dark, 3)}). "
+                "If they use fewer bits, save all images with one bit depth."
+            )
     height, width = pixels.shape[2:]
     channels = (
         {1: "grey", 3: "colour"}[pixels.shape[1]]

@@ -139,7 +139,7 @@ def fill_gaps(values: Array, names: Sequence[str] | None, centres: Array | None 
     if is_code.any():
         note += " The codes -999 and -9999 count as missing."
     if n_empty := gaps.all(axis=1).sum():
-        note += f" {n_empty:,} samples have no value at all, so their clusters mean nothing."
+        note += f" In {n_empty:,} of them every value was missing, so their clusters mean nothing."
     return values, [note]
 
 
@@ -275,6 +275,11 @@ def _training_table(reference: str, options: ReadOptions, source: DataSource) ->
     if ignored and table.feature_names is not None and not table.read_as.coordinates_named:
         notes.append(f"the columns {first_few(ignored, 10)} are not used as features. `coordinates` says which are.")
     if values.shape[1] == 1 and not (table.read_as.coordinates_named or split_key(reference)[1]):
+        if not table.sample_shape and table.read_as.ignored:
+            raise InputError(
+                f"{table.source}: has one value a sample, beside {first_few(table.read_as.ignored)}. "
+                "Name the array that holds the features, as FILE:KEY."
+            )
         notes.append(f"has only one feature, so its {len(table):,} samples are clustered along a line.")
     if table.read_as.encodings and not options.encoding:
         notes.append(f"was read as {table.read_as.encodings[0]}. If that is wrong, set `encoding`.")

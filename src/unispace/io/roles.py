@@ -127,8 +127,8 @@ def assign_roles(
 
     if wants_points and not coordinates:
         coordinates = _choose_coordinates(free, options, source, are_features=wanted is Wanted.FEATURES)
-        if wanted is Wanted.FEATURES and not options.ids and not options.rows_are_features:
-            _require_no_ids_among(coordinates, ids, columns, source)
+        if wanted is Wanted.FEATURES and not options.ids:
+            _require_no_ids_among(coordinates[:1] if options.rows_are_features else coordinates, ids, columns, source)
     elif wanted is Wanted.PARTITION and column is None:
         column, competing = _choose_partition_column(free, len(columns), options, source)
     elif wanted is Wanted.COLUMN and column is None:
@@ -213,7 +213,7 @@ def _require_no_ids_among(features: Sequence[Column], ids: Column | None, table:
     """Stop at a column of distinct whole numbers that is placed, named, sorted or spread as ids are."""
     has_ids = ids is not None and not ids.counts_rows
     first = next(column for column in table if column is not ids and not column.is_index)
-    is_axis = not is_placeholder(first.name) and any(first in members for members in find_series(features))
+    is_axis = not is_placeholder(first.name) and any(first in members for members in find_series(table))
     for column in features:
         if column.kind is not Kind.WHOLE or len(column) < _FEWEST_TO_TELL or not _are_distinct_numbers(column):
             continue
@@ -223,7 +223,7 @@ def _require_no_ids_among(features: Sequence[Column], ids: Column | None, table:
             others = shlex.quote(ids.name) if has_ids and ids is not None and ids.name else NO_IDS
             raise InputError(
                 f"{source}: {column.title!r} holds another whole number in every row, so it may be an id or a "
-                f"measurement. If it names the samples, give --ids {shlex.quote(column.name)}. "
+                f"measurement. If it names the rows, give --ids {shlex.quote(column.name)}. "
                 f"To use it as a feature, give --ids {others}."
             )
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from unispace.base.arrays import NOISE, Array
 from unispace.base.errors import InputError
 from unispace.base.limits import require_sample_count
-from unispace.io.columns import Column, Kind, TextColumn, UnreadableCell
+from unispace.io.columns import Column, Kind, TextColumn, UnreadableCell, is_meant_as_number, is_number
 from unispace.io.files import file_errors
 from unispace.io.labels import partition_of
 from unispace.io.names import LABEL_NAMES, TRUTH_NAMES, indicated_partition, is_placeholder, plain_name
@@ -180,8 +180,17 @@ def open_arrow(path: Path, options: ReadOptions = NO_OPTIONS) -> Table:
     # pandas notes which columns were the index, or the range that the index was.
     indexes = (table.schema.pandas_metadata or {}).get("index_columns", [])
     stored = zip(table.column_names, table.columns, strict=True)
-    columns = [Column(name, cells) for name, cells in stored if name not in indexes]
+    columns = [_typed_column(name, cells) for name, cells in stored if name not in indexes]
     return Table(str(path), [*_stored_index(table, indexes), *columns], options)
+
+
+def _typed_column(name: str, cells: pa.ChunkedArray) -> Column:
+    """Amounts such as $12.00 can only be stored as text, and are read as in a text file."""
+    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        first = cells.drop_null()[:100].to_pylist()
+        if all(map(is_meant_as_number, first)) and not all(map(is_number, first)):
+            return TextColumn(name, cells.fill_null(""), number=0, decimal_comma=False)
+    return Column(name, cells)
 
 
 def _stored_index(table: pa.Table, indexes: list[str | dict[str, int]]) -> list[Column]:

@@ -1,1 +1,0 @@
-"""Moved to runs.listings."""
