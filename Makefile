@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: demo test test-long test-rendering test-install test-demo test-lowest test-newest test-slurm
-.PHONY: full-size published-tables lint bench bench-sampling bench-approximate
+.PHONY: full-size published-tables lint bench bench-sampling bench-approximate bench-ablation bench-labels
 .PHONY: bench-sweeps bench-quality bench-tables bench-agreement bench-training schema reference picture lock
 
 demo: $(READY)
@@ -85,6 +85,12 @@ bench-sweeps: $(READY)
 # SWEEPS is results/sweeps, or other folders with runs/DATASET-NAME/ for each sweep, and truth/DATASET.npy.
 bench-quality: $(READY)
 	$(BIN)/python -m benchmarks.quality $(SWEEPS) $(OPTIONS)
+
+bench-ablation: $(READY)
+	$(BIN)/python -m benchmarks.ablation $(SWEEPS) $(OPTIONS)
+
+bench-labels: $(READY)
+	$(BIN)/python -m benchmarks.labels $(SWEEPS) $(OPTIONS)
 
 # The benchmark's tables, from its committed results.
 bench-tables: $(READY)
