@@ -30,7 +30,7 @@ class ReadOptions:
     is_partial: bool = False
     """The file lists some of the samples and was filled in by hand, so its ids may repeat and its rows end early."""
     rows_are_features: bool = False
-    """The table is going to be transposed, so its rows' names may repeat and only its first column can be numeric ids."""
+    """The table will be transposed, so its rows' names may repeat, and only its first column can be numeric ids."""
 
     def __post_init__(self) -> None:
         for name in ("labels", "ids", "coordinates", "encoding"):
