@@ -143,3 +143,19 @@ def test_from_a_table_to_the_chosen_clusters():
     assert f'href="{link}"' in Path("found here/report.html").read_text("utf-8")
     assert Path("found here", link).is_file()
     assert "\u00b1" in Path("found here/results/sweep/tables/table_settings.md").read_text("utf-8")
+
+
+@pytest.mark.long
+def test_labels_filled_in_are_kept_train_nothing_and_name_the_clusters():
+    small_sweep()
+    runs = stored_runs()
+    asked = pd.read_csv("out/to_label.csv", dtype=str)
+    asked.iloc[:, -1] = [f"kind {KINDS[int(name[1:])]}" for name in asked["id"]]
+    asked[:20].to_csv("out/to_label.csv", index=False)
+    filled_in = Path("out/to_label.csv").read_bytes()
+    small_sweep("--known", "out/to_label.csv")
+    assert (stored_runs(), Path("out/to_label.csv").read_bytes()) == (runs, filled_in)
+    kinds = [f"kind {kind}" for kind in KINDS]
+    assert pd.read_csv("out/samples.csv")["class"].tolist() == kinds
+    unispace("predict", "out", "my data.csv")
+    assert pd.read_csv("predictions.csv")["class"].tolist() == kinds

@@ -314,12 +314,9 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
         reasons = outcome.notes or read_results(results / "runs.csv")["reason"].unique()
         raise InputError(f"no run could be chosen. {' '.join(reasons)} See {paths['report.html']}.")
     answer = Answer(**outcome.answer)
-    verdict = f"Verdict: {answer.verdict}. {answer.verdict_meaning}"
-    tell(
-        "\n".join(
-            ["", answer.choice, answer.clusters, answer.sureness, verdict, *answer.doubts, "", *kept_notes(paths)]
-        )
-    )
+    lines = [answer.choice, answer.clusters, answer.sureness, f"Consensus, in samples.csv: {answer.consensus}"]
+    lines += [f"Verdict: {answer.verdict}. {answer.verdict_meaning}", *answer.doubts, *answer.labels]
+    tell("\n".join(["", *lines, "", *kept_notes(paths)]))
     tell(f"The clusters are in {paths['samples.csv']}, and {paths['report.html']} explains them.")
     if outcome.data_held:
         tell(f"The pages that it links to contain {outcome.data_held}. --anonymous leaves them out.")

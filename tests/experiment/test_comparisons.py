@@ -10,9 +10,8 @@ from unispace.base.workers import Workers
 from unispace.datasets.description import save_truth
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import SweepPlan, resolve_scoring
-from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool
 from unispace.experiment.results import SCORE_COLUMNS, summaries
-from unispace.experiment.sweep_loading import DatasetSweeps
+from unispace.experiment.scoring import DatasetSweeps, pool_sweeps, pooled_table, rank_pool
 from unispace.study.choice_tables import method_summary, settings_table
 from unispace.study.figures import settings_figure
 

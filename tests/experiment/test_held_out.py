@@ -4,9 +4,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
-from unispace.experiment.chosen import held_out_notes, held_out_scores, read_held_out_choices
+from unispace.experiment.chosen import held_out_notes, held_out_scores, pair_score, read_held_out_choices
 from unispace.experiment.plan import Plan
-from unispace.metrics.pairs import pair_score
 from unispace.runs.run import Run, Status
 
 CODES = np.random.default_rng(0).normal(size=(60, 3))

@@ -12,8 +12,7 @@ from unispace.datasets.description import save_truth
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.results import LAYOUT_COLUMNS, SWEEP
-from unispace.experiment.sweep_loading import DatasetSweeps
-from unispace.experiment.sweep_scores import score_sweep
+from unispace.experiment.scoring import DatasetSweeps, score_sweep
 from unispace.study.paper_tables import layout_table
 
 RUNS, _ = make_sweep()

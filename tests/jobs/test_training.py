@@ -7,7 +7,7 @@ from unispace import InputError
 from unispace.datasets.description import save_truth
 from unispace.datasets.samples import Samples
 from unispace.experiment.outline import SweepPlan, TrainedRun
-from unispace.experiment.sweep_loading import DatasetSweeps
+from unispace.experiment.scoring import DatasetSweeps
 from unispace.jobs import Job
 from unispace.jobs.training import _wait_for_place, place_on_a_gpu, train, visible_gpus
 from unispace.training.contract import Recipe

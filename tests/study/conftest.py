@@ -1,3 +1,3 @@
-from tests.report.conftest import browser, open_page
+from tests.report.conftest import browser, browsers, open_page
 
-__all__ = ["browser", "open_page"]
+__all__ = ["browser", "browsers", "open_page"]

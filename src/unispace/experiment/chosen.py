@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
+from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order, row_names
 from unispace.experiment.outline import OUTCOME_FILE, Outline, SweepPlan
 from unispace.experiment.results import SWEEP, of_sweep, read_results
 from unispace.metrics.indices import NO_INDEX
-from unispace.metrics.pairs import pair_score
 from unispace.runs.run import Run
 from unispace.selection.tables import ranks
 
@@ -95,6 +96,18 @@ def _finished_results(folder: Path) -> Path:
 def _outcome_of(results: Path, key: str) -> Outcome | None:
     place = results / ("sweeps" if "/" in key else "pooled") / key
     return read_outcome(place) if (place / OUTCOME_FILE).is_file() else None
+
+
+def pair_score(first: Array, second: Array) -> float:
+    """How often a row's own partner is nearer to it than another row's: 1 at best, and 0.5 by chance.
+
+    Row i of `first` and of `second` are the codes of a pair. A tie counts half.
+    """
+    wins = 0.0
+    for row, code in enumerate(first):
+        distances = cdist(code[None], second)[0]
+        wins += (1 + np.sign(np.delete(distances, row) - distances[row])).mean() / 2
+    return wins / len(first)
 
 
 def _score_of(run: Run) -> float:

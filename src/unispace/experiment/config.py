@@ -10,9 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from unispace.base.errors import InputError, first_few
 from unispace.base.schema import Checked, Count, Natural, NonNegative, Plural, Positive, Share, describe
 from unispace.embedding.settings import MAX_DIMENSION, FusionMethod, GradientKind, Metric
-from unispace.metrics.indices import INDICES, NO_INDEX, PAPER_INDICES, Index
+from unispace.metrics.indices import NO_INDEX, PAPER_INDICES, Index
 from unispace.selection import approaches
 from unispace.selection.approaches import APPROACHES, Approach
+from unispace.selection.request import as_approach, as_index
 
 Task = Literal["hyperparameters", "n_clusters"]
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -20,26 +21,13 @@ AUTO = "auto"
 
 
 def approach_named(name: str) -> Approach:
-    """From a built-in name or `module:function`. Only the latter loads the slow scoring code."""
-    if name in APPROACHES:
-        return APPROACHES[name]
-    from unispace.selection.request import as_approach
-
-    return as_approach(name)
-
-
-def index_named(name: str) -> Index:
-    """From a built-in name or `module:function`."""
-    if name in INDICES:
-        return INDICES[name]
-    from unispace.selection.request import as_index
-
-    return as_index(name)
+    """From a built-in name or `module:function`. Published tables may name one whose extra is not installed."""
+    return APPROACHES.get(name) or as_approach(name)
 
 
 def index_in_column(name: str) -> Index | str:
     """What a cell of the column `index` stands for. It is empty for an approach that uses none."""
-    return index_named(name) if name else NO_INDEX
+    return as_index(name) if name else NO_INDEX
 
 
 def scorer_title(approach: str, index: str) -> str:
@@ -57,7 +45,7 @@ def require_distinct(values: Iterable[Hashable]) -> Any:
 
 _DISTINCT = AfterValidator(require_distinct)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", coerce_numbers_to_str=True)]
-IndexName = Annotated[str, AfterValidator(lambda name: index_named(name).name)]
+IndexName = Annotated[str, AfterValidator(lambda name: as_index(name).name)]
 ApproachName = Annotated[str, AfterValidator(lambda name: approach_named(name).name)]
 Perplexity = Annotated[Positive, Field(ge=1)]
 Dimension = Annotated[Count, Field(le=MAX_DIMENSION)]

@@ -1,7 +1,6 @@
 """What the jobs after training are told: an experiment's sweeps, their scoring, and its unified spaces."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -13,6 +12,7 @@ from unispace.embedding.settings import SpaceSettings
 from unispace.experiment.config import AUTO, Scoring, Task, approach_named
 from unispace.io.files import write_text
 from unispace.selection.approaches import APPROACHES, index_for
+from unispace.selection.request import is_installed, resolve_scorer
 
 RANKING_FOLDER = "ranking"
 """In the folder of a sweep or a pool: what `unispace rank` writes for its runs."""
@@ -32,8 +32,6 @@ def _chooser(scoring: Scoring) -> tuple[str, str]:
     """The command's choice of approach and index, except that a default index must be among the `indices`."""
     if scoring.approach != AUTO and scoring.index is not None:
         return scoring.approach, scoring.index
-    from unispace.selection.request import resolve_scorer  # slow to import, and jobs are given resolved scorings
-
     approach, index = resolve_scorer(scoring.approach, scoring.index)
     if scoring.index is None and index.name not in scoring.indices:
         return approach.name, scoring.indices[0]
@@ -43,9 +41,7 @@ def _chooser(scoring: Scoring) -> tuple[str, str]:
 def resolve_scoring(scoring: Scoring) -> Scoring:
     """The same scoring with nothing left to a default: `approach`, `index` and `approaches` are all named."""
     approach, index = _chooser(scoring)
-    others = scoring.approaches
-    if others is None:
-        others = [name for name in APPROACHES if name != "ace" or find_spec("diptest")]  # ACE's test is an extra
+    others = filter(is_installed, APPROACHES) if scoring.approaches is None else scoring.approaches
     approaches = list(dict.fromkeys([*others, approach]))
     named: dict[str, Any] = {
         "approach": approach,

@@ -1,7 +1,6 @@
 """Every job of an experiment and the files that it reads, worked out from the config alone."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +24,7 @@ from unispace.io.files import files_at
 from unispace.io.formats import existing_reference, split_key
 from unispace.io.options import ReadOptions
 from unispace.runs.listings import find_manifest, find_runs, listed_files, select_runs
+from unispace.selection.request import as_approach
 from unispace.training import TRAINERS
 from unispace.training.contract import Recipe
 from unispace.training.inputs import can_read, wrong_data_message
@@ -214,10 +214,8 @@ class Plan:
                 )
 
     def _check_scoring(self) -> None:
-        if "ace" in (self.config.scoring.approach, *(self.config.scoring.approaches or ())) and not find_spec(
-            "diptest"
-        ):
-            raise InputError('scoring: the approach `ace` needs an extra: pip install "unispace[ace]"')
+        for name in (self.config.scoring.approach, *(self.config.scoring.approaches or ())):
+            as_approach(name)  # refuses one whose extra is not installed
         without_data = [name for name, dataset in self.datasets.items() if dataset.source is None]
         if self.config.scoring.approach == "raw" and without_data:
             raise InputError(f"scoring.approach: 'raw' needs the input data, and {without_data[0]!r} has no `path`")

@@ -6,6 +6,7 @@ matplotlib and the scoring code are slow to load, so only the jobs that need the
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from unispace.io.files import atomic_path, files_at, write_text
 from unispace.jobs import COMMAND_VARIABLE, Job
 from unispace.jobs.scoring import ScoringTask, cached_ranking
 from unispace.report.answer import plain_answer
+from unispace.report.contents import read_contents
 from unispace.report.page import data_held
 from unispace.report.ranking_files import remove_ranking, write_ranking
 from unispace.runs.store import read_run
@@ -79,6 +81,12 @@ def show_ranking(task: RankingTask, job: Job) -> None:
     if ranked is None:
         remove_ranking(folder)
     else:
+        if job.data and not any(plan.existing for plan in task.scored.sweeps):  # those may have their own row order
+            samples = Samples.load(job.data)
+            names = None if samples.columns is None else samples.columns.tolist()
+            ranked = replace(
+                ranked, contents=read_contents(task.images or samples.data, ranked.sweep, feature_names=names)
+            )
         back = "../" * len(folder.relative_to(task.scored.datasets_folder.parent).parts) + "report.html"
         kept = write_ranking(
             folder,

@@ -12,12 +12,11 @@ from unispace.base.workers import Workers
 from unispace.datasets.samples import Samples
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import unified_space
-from unispace.experiment import chosen, results, sweep_scores
-from unispace.experiment.config import approach_named, index_named
+from unispace.experiment import chosen, results, scoring
+from unispace.experiment.config import approach_named
 from unispace.experiment.outline import SWEEP_FILES, Outline, ResolvedScoring, SweepPlan
-from unispace.experiment.pooling import pool_sweeps, pooled_table, rank_pool
 from unispace.experiment.results import join_results, of_sweep, read_results
-from unispace.experiment.sweep_loading import DatasetSweeps
+from unispace.experiment.scoring import DatasetSweeps, pool_sweeps, pooled_table, rank_pool
 from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, write_text
 from unispace.jobs import Job
@@ -25,6 +24,7 @@ from unispace.metrics.indices import Index
 from unispace.runs.store import read_run
 from unispace.runs.sweep import Sweep
 from unispace.selection.approaches import Approach
+from unispace.selection.request import as_index
 from unispace.selection.result import Ranking
 
 
@@ -57,16 +57,15 @@ def score_sweep(task: ScoringTask, job: Job) -> None:
     """Rank one sweep, and score it by every approach and in every variant of the unified space."""
     _, [(plan, sweep)] = _load(task, job)
     with Workers(job.threads) as workers:
-        scored = sweep_scores.score_sweep(plan, sweep, task.scoring, task.seed, workers)
+        scored = scoring.score_sweep(plan, sweep, task.scoring, task.seed, workers)
     ranked = scored.ranked
     ranking = pd.DataFrame(columns=[*results.SWEEP, "run"])
     classes = np.empty(0)
     if ranked is not None:
         of_whole_sweep = (ranked.verdict, ranked.n_clusters, *ranked.n_clusters_range)
         ranking = ranked.table.assign(**plan.columns, **dict(zip(results.OF_WHOLE_SWEEP, of_whole_sweep, strict=True)))
-        best = next(run for run in sweep.usable if run.name == ranked.best)
-        classes = best.labels if sweep.truth is None else sweep.truth
-    runs = sweep_scores.run_table(plan, sweep, ranked)
+        classes = ranked.best_run.labels if sweep.truth is None else sweep.truth
+    runs = scoring.run_table(plan, sweep, ranked)
     _write_csvs(job.out, dict(zip(SWEEP_FILES, (runs, scored.scores, scored.layouts, ranking), strict=True)))
     with atomic_path(job.out / "space.npz") as scratch:
         np.savez_compressed(scratch, points=scored.points, classes=classes)
@@ -163,7 +162,7 @@ def _cache_ranking(file: Path, sweep: Sweep, ranked: Ranking | None, notes: list
     class Writer(pickle.Pickler):
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, Approach | Index):
-                return (approach_named if isinstance(value, Approach) else index_named), value.name
+                return (approach_named if isinstance(value, Approach) else as_index), value.name
             return positions.get(id(value))
 
     with atomic_path(file) as scratch, scratch.open("wb") as stream:

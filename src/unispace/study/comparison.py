@@ -10,7 +10,7 @@ import pandas as pd
 
 from unispace.base.arrays import Array
 from unispace.base.schema import derive_seed
-from unispace.experiment.config import TASKS, approach_named, index_in_column, index_named
+from unispace.experiment.config import TASKS, approach_named, index_in_column
 from unispace.experiment.outline import (
     Outline,
     SweepName,
@@ -22,6 +22,7 @@ from unispace.experiment.outline import (
 from unispace.experiment.results import EXTERNALS, SWEEP, in_variant, of_sweep, read_layouts, read_results
 from unispace.metrics.indices import oriented
 from unispace.selection.approaches import PAPER_APPROACHES
+from unispace.selection.request import as_index
 from unispace.study.contents import published_correlations, shared_sweeps
 from unispace.study.typesetting import (
     COEFFICIENTS,
@@ -80,7 +81,7 @@ def paper_claims(outline: Outline, correlations: pd.DataFrame, choices: pd.DataF
     dimensions = [variant for variant in dimension_variants(scoring) if variant.gradient in ("", gradient)]
 
     def claim(text: str, test: Callable[..., Finding | None], table: pd.DataFrame, *arguments: Any) -> Claim:
-        found = {index_named(name).title: test(table[table["index"] == name], *arguments) for name in scoring.indices}
+        found = {as_index(name).title: test(table[table["index"] == name], *arguments) for name in scoring.indices}
         return Claim(text, {title: finding for title, finding in found.items() if finding})
 
     main = in_variant(with_nmi, main_variant(scoring))
@@ -175,7 +176,7 @@ def means_table(outline: Outline, correlations: pd.DataFrame, external: str) -> 
         for index in outline.scoring.indices:
             found = values[(values["method"] == method) & (values["index"] == index)]
             if len(found):
-                blocks.append(_means_block(f"{title}: {index_named(index).title}", found, tasks))
+                blocks.append(_means_block(f"{title}: {as_index(index).title}", found, tasks))
     return Table(
         name=f"table_{_NUMBERS[external]}",
         caption=f"Table {_NUMBERS[external]}. Rank consistency with {external.upper()}, here and in the paper.",
@@ -320,7 +321,7 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
         found = shown[shown["index"] == index]
         rows = [(outline.title(sweep), _interval_cells(of_sweep(found, sweep), approaches)) for sweep in sweeps]
         rows.append(("Mean", _interval_cells(found[found["dataset"].isna()], approaches)))
-        blocks.append(Block(index_named(index).title, rows))
+        blocks.append(Block(as_index(index).title, rows))
     about_layouts = "The runs keep their scores, so it leaves out the chance in t-SNE."
     if outline.scoring.layouts > 1:
         about_layouts = "Where Table S4 has several layouts of the unified space, the draws take them in turn."

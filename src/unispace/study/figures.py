@@ -16,13 +16,14 @@ from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from unispace.base.arrays import Array
-from unispace.experiment.config import TASKS, approach_named, index_named, scorer_title
+from unispace.experiment.config import TASKS, approach_named, scorer_title
 from unispace.experiment.outline import Outline, SweepName
 from unispace.experiment.results import of_chooser, of_sweep, read_results
 from unispace.io.files import atomic_path
 from unispace.report.drawing import BLUE, GREY, VERMILION, cluster_colours, sample_rows, to_plane
 from unispace.runs.store import read_curves
 from unispace.selection.approaches import PAPER_APPROACHES
+from unispace.selection.request import as_index
 from unispace.study.comparison import spearman_with_nmi
 from unispace.study.contents import (
     PERMUTATION_FIGURE,
@@ -128,7 +129,7 @@ def optimal_k_figure(
     present = {approach for own in choices.values() for approach in own["approach"]}
     approaches = [approach for approach in PAPER_APPROACHES if approach in present]
     indices = indices if approaches else []
-    groups = ["The choice", *(index_named(index).title for index in indices)]
+    groups = ["The choice", *(as_index(index).title for index in indices)]
     keys: list[Any] = [Patch(color=_CHOOSER_COLOUR, label=scorer_title(*chooser))]
     keys += [Patch(color=_APPROACH_COLOURS[name], label=approach_named(name).title) for name in approaches]
     if any(own["estimated_clusters"].notna().any() for own in choices.values()):
@@ -197,7 +198,7 @@ def comparison_figure(outline: Outline, intervals: pd.DataFrame) -> Figure:
     figure, panels = _panel_grid(title, len(scorers), (2.6, 2.7), per_row=len(approaches))
     for axes, (index, approach) in zip(panels, scorers, strict=True):
         _draw_sweeps(axes, cells[(cells["index"] == index) & (cells["approach"] == approach)])
-        axes.set_title(f"{approach_named(approach).title}\n{index_named(index).title}", fontsize=9)
+        axes.set_title(f"{approach_named(approach).title}\n{as_index(index).title}", fontsize=9)
         axes.set(xlabel="The paper's", ylabel="Ours")
         axes.label_outer()
     kinds = {(sweep.method, sweep.task): sweep for sweep in shared_sweeps(outline)}

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unispace.experiment.config import TASKS, approach_named, index_named
+from unispace.experiment.config import TASKS, approach_named
 from unispace.experiment.outline import TASK_TITLES, Outline, Variant, main_variant
 from unispace.experiment.results import SWEEP, in_variant, of_sweep, read_layouts, read_results
 from unispace.metrics.correlation import spearman
 from unispace.metrics.indices import NO_INDEX, oriented
 from unispace.selection.approaches import index_for
+from unispace.selection.request import as_index
 from unispace.selection.tables import ranks
 from unispace.study.contents import (
     RowPlan,
@@ -110,7 +111,7 @@ def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFr
             found = correlations[(correlations["method"] == method) & correlations["index"].isin([index, NO_INDEX])]
             values = pd.DataFrame([_row_values(row, found, datasets) for row in plan.rows])
             rows = labelled_rows((row.label for row in plan.rows), _correlation_columns(values, datasets, covered))
-            title = outline.method_titles[method] + (f": {index_named(index).title}" if uses_index else "")
+            title = outline.method_titles[method] + (f": {as_index(index).title}" if uses_index else "")
             blocks.append(Block(title, rows, [*counts, ""]))
             block_values.append(values.assign(method=method, index=index))
     table = pd.concat(block_values, ignore_index=True)
@@ -182,7 +183,7 @@ def _lead_cell(lead: float, margin: float) -> Cell:
 
 def _scorers_by_block(outline: Outline) -> dict[str, list[tuple[str, str]]]:
     with_index = [name for name in outline.approaches if approach_named(name).uses_index]
-    blocks = {index_named(index).title: [(name, index) for name in with_index] for index in outline.scoring.indices}
+    blocks = {as_index(index).title: [(name, index) for name in with_index] for index in outline.scoring.indices}
     blocks["Without an index"] = [(name, NO_INDEX) for name in outline.approaches if name not in with_index]
     return {title: scorers for title, scorers in blocks.items() if scorers}
 
@@ -215,7 +216,7 @@ def _scorers_table(outline: Outline, correlations: pd.DataFrame, choices: pd.Dat
         blocks=[Block(title, [rows[scorer] for scorer in block]) for title, block in by_block.items()],
         values=values,
         note="The first three columns are mean Spearman correlations with NMI, by task. Lead: the mean difference "
-        f"from the unified space's {index_named(reference).title}, where both are defined, with a 95% interval over "
+        f"from the unified space's {as_index(reference).title}, where both are defined, with a 95% interval over "
         "data sets. NMI shortfall: the best run's NMI minus the chosen run's. Error of K: the distance from the "
         "chosen to the true K, as a share of the true. The best of each column is bold.",
     )
@@ -236,7 +237,7 @@ def _sensitivity_table(outline: Outline, correlations: pd.DataFrame) -> Table:
     return Table(
         name="table_S2",
         caption="Table S2. The unified space's settings, over all sweeps.",
-        groups=[index_named(index).title for index in indices],
+        groups=[as_index(index).title for index in indices],
         blocks=blocks,
         values=pd.concat(block_values, ignore_index=True),
         note="Mean Spearman correlation with NMI. The best of each block is bold, if it is positive.",
@@ -263,7 +264,7 @@ def _chosen_nmi_table(outline: Outline, choices: pd.DataFrame, scores: pd.DataFr
         groups=["Worst run", "Median run", "Best run", *(f"Chosen by {approach}" for approach in approaches)],
         blocks=blocks,
         values=values,
-        note=f"The unified space is scored by {index_named(reference).title}. The CSV file names the chosen runs.",
+        note=f"The unified space is scored by {as_index(reference).title}. The CSV file names the chosen runs.",
     )
 
 
@@ -282,13 +283,13 @@ def summary_tables(
 def _chosen_row(layout: pd.DataFrame, index: str) -> Any:
     """The label of the row that a ranking by this layout puts first. Of equal runs, that is the first by name."""
     layout = layout.sort_values("run")
-    places = ranks(layout["score"].to_numpy(float), index_named(index), layout["setting"].tolist())
+    places = ranks(layout["score"].to_numpy(float), as_index(index), layout["setting"].tolist())
     return layout.index[places.argmin()]
 
 
 def _over_layouts(scores: pd.DataFrame, index: str) -> dict[str, Any]:
     """A row of Table S4: one sweep, by one index."""
-    values = oriented(scores["score"].to_numpy(float), index_named(index))
+    values = oriented(scores["score"].to_numpy(float), as_index(index))
     scores = scores.assign(oriented=values).dropna(subset=["oriented"])
     layouts = [layout for _, layout in scores.groupby("seed")]
     correlations = pd.Series([spearman(layout["oriented"], layout["nmi"]) for layout in layouts], dtype=float)
@@ -317,7 +318,7 @@ def layout_table(outline: Outline, layouts: pd.DataFrame, runs: pd.DataFrame) ->
     blocks = []
     for index, found in values.groupby("index", sort=False):
         columns = [number_cells(found[name], digits) for name, (_, digits) in _LAYOUT_COLUMNS.items()]
-        blocks.append(Block(index_named(index).title, labelled_rows(map(outline.title, sweeps), columns)))
+        blocks.append(Block(as_index(index).title, labelled_rows(map(outline.title, sweeps), columns)))
     return Table(
         name="table_S4",
         caption="Table S4. The unified space over several layouts, each from another seed.",
