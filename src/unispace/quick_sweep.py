@@ -31,6 +31,7 @@ from unispace.experiment.chosen import SWEEP_EXPERIMENT, UNFINISHED, read_outcom
 from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER
 from unispace.experiment.plan import Plan
 from unispace.experiment.results import read_results
+from unispace.experiment.source_checksums import require_read_as_stored
 from unispace.io.files import checksum, file_errors, write_text
 from unispace.io.formats import is_data_file, split_key
 from unispace.io.output_folder import RECORD, OutputFolder, kept_notes, require_writable
@@ -183,11 +184,12 @@ def _require_safe_folder(out: Path, inputs: list[Path]) -> None:
         raise InputError(f"{out}: lies inside the data, and would become part of it. Choose another --out.")
 
 
-def _check_data(plan: Plan, choices: Choices, counts: list[int], tell: Tell) -> None:
+def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell: Tell) -> None:
     """Read all the input once, so that a fault shows before any job, and say how it was understood."""
     dataset = plan.datasets[_DATASET]
     assert dataset.source is not None
     samples = read_samples(dataset.source)
+    require_read_as_stored(samples, out / str(plan.data_file(_DATASET)))
     description, truth = describe_dataset(_DATASET, dataset.source, samples, dataset.labels)
     batch = read_batch(_DATASET, dataset.config.batch, samples) if dataset.config.batch else None
     known = read_known_labels(_DATASET, dataset.config.known, samples) if dataset.config.known else None
@@ -226,7 +228,7 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
         raise InputError(f"{plan.warnings[0]} Ask for fewer clusters, methods or repetitions.")
     for place in plan.outline.places:
         require_safe_target(out / plan.results / place / RANKING_FOLDER, Sweep([]))
-    _check_data(plan, choices, counts, tell)
+    _check_data(plan, choices, counts, out, tell)
     n_runs = sum(len(sweep.trained) for sweep in plan.sweeps.values())
     titles = ", ".join(plan.outline.method_titles.values())
     tell(f"{n_runs} runs of {titles}, with K = {', '.join(map(str, counts))}.")
@@ -280,7 +282,7 @@ def _unrecorded_results(out: Path, results: Path) -> list[str]:
 
 
 def _config_text(config: Any) -> str:
-    return _CONFIG_HEAD + yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    return _CONFIG_HEAD + str(yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None))
 
 
 @contextmanager
