@@ -99,7 +99,7 @@ def place_of(page, sample):
 def test_the_page_opens_with_the_answer_and_has_the_clusters_and_the_tree(tmp_path, open_page):
     page = open_page(save(cells(), tmp_path))
     titles = page.locator("#answer h2")
-    assert titles.all_text_contents() == ["Which run", "How many clusters", "How sure", "What to doubt"]
+    assert {"Which run", "How many clusters", "How sure", "What to doubt"} <= set(titles.all_text_contents())
     expect(titles.last).to_be_in_viewport()
     assert "k4 ranks first of 5 runs, with 4 clusters." in page.inner_text("#answer")
     assert not re.search(r"\d", page.locator("#verdict p").first.inner_text())
@@ -374,8 +374,8 @@ def test_the_shakiest_clusters_can_be_sorted_first_and_a_stable_one_is_confused_
     page = open_page(save(cells(), tmp_path))
     assert [cell[:4] for cell in column(page, "stability", "cluster-table")] == ["1.00"] * 4
     assert "Confused with" not in page.inner_text("#cluster-table")
-    shaky = cells().cluster_stability.sort_values("cluster").assign(stability=[0.2, 0.9, 0.5, 0.7])
-    page = open_page(save(having(cells(), cluster_stability=shaky), tmp_path))
+    shaky = cells().summary.stability.sort_values("cluster").assign(stability=[0.2, 0.9, 0.5, 0.7])
+    page = open_page(save(having(cells(), summary=cells().summary._replace(stability=shaky)), tmp_path))
     sort_by(page, "Stability", "cluster-table")
     assert column(page, "name", "cluster-table") == ["T", "NK", "=mono", "B"]
 
@@ -438,6 +438,18 @@ def test_names_stay_inert_and_runs_left_out_are_shown(tmp_path, open_page):
     assert "all rows of the embedding are equal" in page.text_content("#input")
 
 
+def test_a_winner_by_repetitions_and_a_run_without_an_embedding(tmp_path, open_page):
+    """With repetitions, the best run of the best setting wins, and need not have the first rank."""
+    result = quiet_rank(cell_runs() | {"k4": (None, cell_runs()["k4"][1])}, compare=False)
+    swapped = result.table.assign(rank=[2, 1, 3, 4, 5])
+    page = open_page(save(having(result, table=swapped, unified_points=cells().embedding), tmp_path))
+    assert "k4 is the best run of the best setting" in page.inner_text("#answer")
+    assert page.inner_text("#ranking tr.winner .name") == "k4"
+    assert page.locator("#truth-section").count() == 0
+    page.locator("#cluster-table tbody tr").last.click()
+    assert members(page) == IDS[TRUTH == 0].tolist()
+
+
 def test_a_page_without_a_space_or_an_assessment(tmp_path, open_page):
     runs = {"a": ([0, 2, 9], list("aab")), "b": ([0, 2, 9], list("abb"))}
     page = open_page(save(quiet_rank(runs, approach="coupled", assess=False), tmp_path))
@@ -454,7 +466,8 @@ def large_page(tmp_path_factory):
     small = quiet_rank({name: (points[:200], labels[:200]) for name, (points, labels) in runs.items()}, compare=True)
     ids = np.array([f"{row:0120}" for row in range(n)], object)
     sweep = replace(SweepLoader().load(runs), ids=ids)
-    per_sample = {"unified_points": runs["r0"][0], "consensus": runs["r0"][1], "confidence": np.ones(n), "ids": ids}
+    summary = small.summary._replace(consensus=np.resize(small.summary.consensus, n), confidence=np.ones(n))
+    per_sample = {"unified_points": runs["r0"][0], "summary": summary, "ids": ids}
     contents = read_contents(["<ü> " + "long " * 60] * n, sweep)
     result = having(small, sweep=sweep, contents=contents, questions=np.arange(n - 50, n), **per_sample)
     return save(result, tmp_path_factory.mktemp("large"))

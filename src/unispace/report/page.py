@@ -111,17 +111,17 @@ def ranking_page(
 
 def data_held(ranked: Ranking) -> str:
     """What the page holds of the user's data, such as "your samples' ids and texts". Empty if nothing."""
-    parts = [*(["ids"] if ranked.ids is not None else []), *([_contents(ranked).noun] if _contents(ranked) else [])]
+    parts = [*(["ids"] if ranked.ids is not None else []), *([ranked.contents.noun] if ranked.contents else [])]
     return f"your samples' {listed(parts)}" if parts else ""
 
 
 def described_clusters(ranked: Ranking) -> pd.DataFrame:
     """The columns of clusters.csv. With `show`, they tell what each cluster holds."""
     table = cluster_table(ranked)
-    if _contents(ranked) is None:
+    if ranked.contents is None:
         return table
     run, ids = best_run(ranked), sample_ids(ranked)
-    found = cluster_profiles(run, user_columns(ranked), _contents(ranked), ranked.confidence)
+    found = cluster_profiles(run, user_columns(ranked), ranked.contents, ranked.confidence)
     by_name = {cluster_name(run, cluster): profile for cluster, profile in found.items()}
     profiles = [by_name[str(name)] for name in table["cluster"]]
     table["description"] = [profile.description for profile in profiles]
@@ -215,7 +215,7 @@ def _sample_data(ranked: Ranking, winners: list[str], anonymous: bool) -> dict[s
     """All that is told of single samples and clusters. The page calls a sample by its place among those it holds."""
     runs = ranked_runs(ranked)
     by_name = {run.name: run for run in runs}
-    contents = None if anonymous else _contents(ranked)
+    contents = None if anonymous else ranked.contents
     profiles = {name: _profiles(ranked, by_name[name], contents) for name in winners}
     questions = _questions(ranked, anonymous)
     examples = [row for own in profiles.values() for each in own.values() for row in (*each.typical, *each.doubtful)]
@@ -391,7 +391,3 @@ def environment() -> Environment:
 def render(template: str, **values: Any) -> str:
     """Fill in one of the files in templates/."""
     return environment().get_template(template).render(**values)
-
-
-def _contents(ranked: Ranking) -> Any:
-    return getattr(ranked, "contents", None)

@@ -25,7 +25,7 @@ from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded,
 from unispace.report.answer import n_labelled, plain_answer, why_it_won
 from unispace.report.drawing import cluster_tree, main_colourings, score_chart
 from unispace.report.methods import layout_caveat, layout_name, methods_text
-from unispace.report.page import _contents, described_clusters, ranking_page
+from unispace.report.page import described_clusters, ranking_page
 from unispace.report.sample_tables import (
     embedding_table,
     own_names,
@@ -70,7 +70,7 @@ def write_ranking(
     contents = {name: encoded(text) for name, text in (_texts(ranked) | {"report.html": page}).items()}
     summary = _summary(ranked)
     contents |= drawn()
-    inputs = [*ranked.sweep.files, *(_contents(ranked).files if _contents(ranked) else ())]
+    inputs = [*ranked.sweep.files, *(ranked.contents.files if ranked.contents else ())]
     target = OutputFolder(folder, inputs, _FIXED_NAMES)
     summary[CHECKSUMS] = {
         target.name_for(name): f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()
