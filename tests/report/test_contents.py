@@ -13,7 +13,6 @@ from tests.report.sweeps import IDS, TEXTS, TRUTH, TYPES, WORDS, N, cells, showi
 from unispace import InputError
 from unispace.report import contents as module
 from unispace.report.contents import cluster_profiles, read_contents
-from unispace.report.page import described_clusters
 from unispace.runs.run import Run
 
 ROWS = np.arange(N)
@@ -129,7 +128,7 @@ def test_typical_samples_are_sure_and_central_and_doubtful_ones_least_sure():
 
 
 def test_the_cluster_table_tells_what_each_cluster_holds():
-    table = described_clusters(showing(TEXTS)).set_index("cluster")
+    table = showing(TEXTS).clusters.set_index("cluster")
     assert set(table.loc["T", "description"].split(", ")) == set(WORDS[0].split())
     for name, row in table.iterrows():
         assert set(TYPES[IDS.get_indexer(f"{row['typical']}; {row['doubtful']}".split("; "))]) == {name}

@@ -440,9 +440,9 @@ def test_names_stay_inert_and_runs_left_out_are_shown(tmp_path, open_page):
 
 def test_a_winner_by_repetitions_and_a_run_without_an_embedding(tmp_path, open_page):
     """With repetitions, the best run of the best setting wins, and need not have the first rank."""
-    result = quiet_rank(cell_runs() | {"k4": (None, cell_runs()["k4"][1])}, compare=False)
+    result = quiet_rank(cell_runs() | {"k4": (None, cell_runs()["k4"][1])}, compare=True)
     swapped = result.table.assign(rank=[2, 1, 3, 4, 5])
-    page = open_page(save(having(result, table=swapped, unified_points=cells().embedding), tmp_path))
+    page = open_page(save(having(result, table=swapped), tmp_path))
     assert "k4 is the best run of the best setting" in page.inner_text("#answer")
     assert page.inner_text("#ranking tr.winner .name") == "k4"
     assert page.locator("#truth-section").count() == 0

@@ -3,7 +3,7 @@
 import errno
 import mmap
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -87,21 +87,3 @@ def rows_of(array: Array, rows: Array | slice) -> Array:
     """`array[rows]`, without keeping the other rows in memory."""
     with in_memory(array):
         return array[rows]
-
-
-def turns_to_be_sampled(partitions: Sequence[Array], order: Array, per_cluster: int) -> Array:
-    """For each row of `order`, its turn in a sample that wants `per_cluster` of every cluster; infinite if unwanted.
-
-    Partitions take their turns at the same pace, so that one with thousands of clusters cannot crowd out the small
-    clusters of the others.
-    """
-    turns = np.full(len(order), np.inf)
-    for labels in partitions:
-        shuffled = labels[order]
-        by_cluster = np.argsort(shuffled, kind="stable")
-        clusters = shuffled[by_cluster]
-        place_in_cluster = np.arange(len(order)) - np.searchsorted(clusters, clusters)
-        n_clusters = np.count_nonzero(place_in_cluster == 0)
-        is_wanted = place_in_cluster < per_cluster
-        np.minimum.at(turns, by_cluster[is_wanted], (place_in_cluster[is_wanted] + 1) * n_clusters)
-    return turns

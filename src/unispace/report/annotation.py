@@ -19,7 +19,6 @@ from unispace.io.arrays import open_for_reading
 from unispace.io.output_folder import require_writable
 from unispace.report.drawing import by_run
 from unispace.report.methods import methods_text
-from unispace.report.sample_tables import best_run, cluster_table, consensus_run
 from unispace.report.wording import counted
 from unispace.selection.result import Ranking
 
@@ -102,8 +101,8 @@ def _rows_of(ranked: Ranking, obs_names: pd.Index) -> Array:
 def _additions(ranked: Ranking, points: UnifiedPoints, obs_names: pd.Index, key: str) -> dict[str, dict[str, Any]]:
     rows = _rows_of(ranked, obs_names)
     is_ranked = rows >= 0
-    best = best_run(ranked)
-    partitions = {f"{key}_cluster": best, f"{key}_consensus": consensus_run(ranked)}
+    best = ranked.best_run
+    partitions = {f"{key}_cluster": best, f"{key}_consensus": ranked.consensus_run}
     obs: dict[str, Any] = {}
     obsm: dict[str, Any] = {}
     uns: dict[str, Any] = {key: _record(ranked)}
@@ -127,7 +126,7 @@ def _record(ranked: Ranking) -> dict[str, Any]:
         "n_clusters": ranked.n_clusters,
         "n_clusters_range": np.array(ranked.n_clusters_range),
         "table": _storable(ranked.table),
-        "clusters": _storable(cluster_table(ranked).astype({"cluster": object, "confused_with": object})),
+        "clusters": _storable(ranked.clusters.astype({"cluster": object, "confused_with": object})),
         "methods_text": methods_text(ranked),
     }
     return _without_gaps(record)

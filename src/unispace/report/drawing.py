@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import NOISE, Array, in_memory, turns_to_be_sampled
+from unispace.base.arrays import NOISE, Array, in_memory
 from unispace.base.errors import InputError, first_few
 from unispace.report.comparison import Setting, chosen_scorer, overlaps, varied_settings
-from unispace.report.sample_tables import best_run, cluster_name, consensus_run, ranked_rows, sample_ids
+from unispace.report.sample_tables import cluster_name, ranked_rows, sample_ids, user_columns
 from unispace.report.wording import reading_order, short_names
 from unispace.runs.run import Run
+from unispace.selection import sampling
 from unispace.selection.result import Ranking
 
 GREY = "#b4b9bf"
@@ -39,7 +40,6 @@ def cluster_colours(numbers: Iterable[int]) -> list[str]:
 
 MOST_POINTS = 20_000
 """More only paint over each other."""
-_SHOWN_PER_CLUSTER = 5
 _COMPACT_WITHIN = 0.032
 _CLEARANCE = 0.02
 
@@ -70,15 +70,9 @@ def plane_caveat(dimension: int) -> str:
     return f"The first two principal components of {dimension} dimensions." if dimension > 2 else ""
 
 
-def sample_rows(partitions: Sequence[Array], limit: int, wanted: Array | None = None) -> Array:
-    """At most `limit` rows in a random order: the `wanted` ones, and a few from every cluster, as the limit allows."""
-    order = np.random.default_rng(0).permutation(len(partitions[0]))
-    if len(order) <= limit:
-        return order
-    turns = turns_to_be_sampled(partitions, order, _SHOWN_PER_CLUSTER)
-    if wanted is not None:
-        turns[np.argsort(order)[wanted]] = np.arange(-len(wanted), 0)
-    return order[np.sort(np.argsort(turns, kind="stable")[:limit])]
+def sample_rows(partitions: Sequence[Array], limit: int) -> Array:
+    """The rows to draw, in a random order, with a few from every cluster."""
+    return sampling.sample_rows(len(partitions[0]), limit, 0, partitions)
 
 
 def matching_colours(labels: Array, model: Array) -> dict[int, int]:
@@ -163,22 +157,16 @@ def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
     return _categories(title, codes, [str(value) for value in kept], best, rest, is_partition=False)
 
 
-def user_columns(ranked: Ranking) -> pd.DataFrame:
-    """The true labels, the batch under its own name, and the covariates."""
-    columns, name = ranked.sweep.covariates, ranked.sweep.batch_name
-    return columns if ranked.sweep.batch is None or name in columns else columns.rename(columns={"batch": name})
-
-
 def other_colourings(ranked: Ranking) -> list[Colouring]:
     """The confidence, the consensus, and the user's columns."""
-    best = best_run(ranked)
+    best = ranked.best_run
     columns = [by_column(str(name), column, best) for name, column in user_columns(ranked).items()]
-    return [Quantity("confidence", ranked.confidence, 0, 1), by_run(consensus_run(ranked), best), *columns]
+    return [Quantity("confidence", ranked.confidence, 0, 1), by_run(ranked.consensus_run, best), *columns]
 
 
 def main_colourings(ranked: Ranking) -> list[Colouring]:
     """What one figure has room for: the best run, the confidence, and a second row if the user gave columns."""
-    best = best_run(ranked)
+    best = ranked.best_run
     confidence, consensus, *columns = other_colourings(ranked)
     second_row = [*columns, consensus][:2] if columns else []
     return [by_run(best, best), confidence, *second_row]
@@ -186,7 +174,7 @@ def main_colourings(ranked: Ranking) -> list[Colouring]:
 
 def find_colouring(ranked: Ranking, wanted: object) -> Colouring:
     """By its name, or from one value per sample."""
-    best = best_run(ranked)
+    best = ranked.best_run
     if not isinstance(wanted, str):
         column = _per_sample(ranked, wanted)
         return by_column("" if column.name is None else str(column.name), column, best)

@@ -41,18 +41,24 @@ from unispace.report.drawing import (
     label_places,
     other_colourings,
     plane_caveat,
-    sample_rows,
     to_plane,
     to_unit_square,
-    user_columns,
 )
 from unispace.report.methods import glossary_terms, layout_caveat, layout_name, methods_text
-from unispace.report.sample_tables import best_run, cluster_name, cluster_table, ranked_rows, ranked_runs, sample_ids
+from unispace.report.sample_tables import (
+    cluster_name,
+    cluster_table,
+    ranked_rows,
+    ranked_runs,
+    sample_ids,
+    user_columns,
+)
 from unispace.report.wording import counted, listed, number, percent, reading_order, short_names
 from unispace.runs.run import Run
 from unispace.selection.approaches import APPROACHES
 from unispace.selection.clusters import SHAKY_BELOW
 from unispace.selection.result import Ranking
+from unispace.selection.sampling import sample_rows
 
 _SHADES = 255
 """Steps of a colour scale. With one more for a missing value, a sample takes one byte."""
@@ -113,26 +119,6 @@ def data_held(ranked: Ranking) -> str:
     """What the page holds of the user's data, such as "your samples' ids and texts". Empty if nothing."""
     parts = [*(["ids"] if ranked.ids is not None else []), *([ranked.contents.noun] if ranked.contents else [])]
     return f"your samples' {listed(parts)}" if parts else ""
-
-
-def described_clusters(ranked: Ranking) -> pd.DataFrame:
-    """The columns of clusters.csv. With `show`, they tell what each cluster holds."""
-    table = cluster_table(ranked)
-    if ranked.contents is None:
-        return table
-    run, ids = best_run(ranked), sample_ids(ranked)
-    found = cluster_profiles(run, user_columns(ranked), ranked.contents, ranked.confidence)
-    by_name = {cluster_name(run, cluster): profile for cluster, profile in found.items()}
-    profiles = [by_name[str(name)] for name in table["cluster"]]
-    table["description"] = [profile.description for profile in profiles]
-    table["typical"] = ["; ".join(map(str, ids[profile.typical])) for profile in profiles]
-    table["doubtful"] = ["; ".join(map(str, ids[profile.doubtful])) for profile in profiles]
-    for name in profiles[0].composition:
-        table[f"by_{name}"] = [
-            "; ".join(f"{value}: {count} ({percent(count / size)})" for value, count in profile.composition[name])
-            for profile, size in zip(profiles, table["size"], strict=True)
-        ]
-    return table
 
 
 def notebook_summary(ranked: Ranking) -> str:
@@ -224,7 +210,7 @@ def _sample_data(ranked: Ranking, winners: list[str], anonymous: bool) -> dict[s
     partitions = [*(run.labels for run in runs), *([] if ranked.sweep.truth is None else [ranked.sweep.truth])]
     limit = min(MOST_POINTS, _ROOM_FOR_PARTITIONS * 2 // 3 // (len(runs) + len(others)))
     while True:
-        rows = sample_rows(partitions, limit, wanted)
+        rows = sample_rows(ranked.sweep.n_samples, limit, 0, partitions, wanted[:limit])
         rows = rows if anonymous else np.sort(rows)  # a row's number may be its id
         plane = None if ranked.unified_points is None else to_unit_square(to_plane(ranked.unified_points)[rows])
         colourings = chain((by_run(run, runs[0]) for run in runs), others)
@@ -342,7 +328,7 @@ def _content_data(
     large, small = (256, 96) if are_images else (3000, int(np.clip(room / len(rows), 200, 1000)))
     sizes = np.where(np.isin(rows, questions), large, small)
     values = [""] * len(points)
-    for row, value in zip(rows.tolist(), contents.shown(rows, sizes, best_run(ranked).labels), strict=True):
+    for row, value in zip(rows.tolist(), contents.shown(rows, sizes, ranked.best_run.labels), strict=True):
         if (room := room - _size(value) - 1) < 0:
             break
         values[points[row]] = value

@@ -16,8 +16,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
@@ -25,13 +23,12 @@ from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded,
 from unispace.report.answer import n_labelled, plain_answer, why_it_won
 from unispace.report.drawing import cluster_tree, main_colourings, score_chart
 from unispace.report.methods import layout_caveat, layout_name, methods_text
-from unispace.report.page import described_clusters, ranking_page
+from unispace.report.page import ranking_page
 from unispace.report.sample_tables import (
     embedding_table,
-    own_names,
+    partition_table,
     ranked_rows,
     ranked_runs,
-    sample_ids,
     sample_table,
 )
 from unispace.runs.run import Status
@@ -89,24 +86,13 @@ def _texts(ranked: Ranking) -> dict[str, str]:
         "ranking.csv": csv_text(ranked.table),
         "scores.csv": csv_text(ranked.scores),
         "samples.csv": csv_text(sample_table(ranked)),
-        "clusters.csv": csv_text(described_clusters(ranked)),
-        "partitions.csv": csv_text(_partition_table(ranked)),
+        "clusters.csv": csv_text(ranked.clusters),
+        "partitions.csv": csv_text(partition_table(ranked)),
         "methods.txt": f"{methods_text(ranked)}\n",
     }
     if ranked.unified_points is not None:
         texts["embedding.csv"] = csv_text(embedding_table(ranked, ranked.unified_points))
     return texts
-
-
-def _partition_table(ranked: Ranking) -> pd.DataFrame:
-    """The id, and every ranked run's clusters under their own names."""
-    columns = {"id": sample_ids(ranked).to_numpy()}
-    for run in ranked_runs(ranked):
-        names = own_names(run, run.labels)
-        columns["id (run)" if run.name == "id" else run.name] = (
-            pd.Categorical(names) if names.dtype == object else names
-        )
-    return pd.DataFrame(columns)
 
 
 def _summary(ranked: Ranking) -> dict[str, Any]:

@@ -1,10 +1,11 @@
-"""The best run's partition, by sample id and under the user's own cluster names."""
+"""A ranking's tables of samples and clusters, by sample id and under the user's own cluster names."""
 
 import numpy as np
 import pandas as pd
 
 from unispace.base.arrays import NOISE, Array
-from unispace.report.wording import reading_order
+from unispace.report.contents import cluster_profiles
+from unispace.report.wording import percent, reading_order
 from unispace.runs.run import Run
 from unispace.selection.result import Ranking
 
@@ -18,14 +19,6 @@ def ranked_runs(ranked: Ranking) -> list[Run]:
     """The runs that have a rank, best first."""
     by_name = {run.name: run for run in ranked.sweep.usable}
     return [by_name[name] for name in ranked_rows(ranked)["run"]]
-
-
-def best_run(ranked: Ranking) -> Run:
-    return ranked.best_run
-
-
-def consensus_run(ranked: Ranking) -> Run:
-    return ranked.consensus_run
 
 
 def own_names(run: Run, clusters: Array) -> Array:
@@ -52,7 +45,7 @@ def sample_ids(ranked: Ranking) -> pd.Index:
 
 
 def best_labels(ranked: Ranking) -> pd.Series:
-    run = best_run(ranked)
+    run = ranked.best_run
     return pd.Series(own_names(run, run.labels), index=sample_ids(ranked), name="cluster")
 
 
@@ -63,7 +56,7 @@ def sample_table(ranked: Ranking) -> pd.DataFrame:
 
 def cluster_table(ranked: Ranking) -> pd.DataFrame:
     """The columns of clusters.csv, in the order of the clusters' names. Noise is no cluster."""
-    run = best_run(ranked)
+    run = ranked.best_run
     clusters, stability, partners = (column.to_numpy() for _, column in ranked.summary.stability.items())
     names = own_names(run, clusters)
     confused_with = pd.Series(own_names(run, partners), dtype=object if names.dtype == object else "Int64")
@@ -76,6 +69,43 @@ def cluster_table(ranked: Ranking) -> pd.DataFrame:
         }
     )
     return table.loc[sorted(clusters, key=lambda cluster: reading_order(names[cluster]))].reset_index(drop=True)
+
+
+def described_clusters(ranked: Ranking) -> pd.DataFrame:
+    """The columns of clusters.csv. With `show`, they tell what each cluster holds."""
+    table = cluster_table(ranked)
+    if ranked.contents is None:
+        return table
+    run, ids = ranked.best_run, sample_ids(ranked)
+    found = cluster_profiles(run, user_columns(ranked), ranked.contents, ranked.confidence)
+    by_name = {cluster_name(run, cluster): profile for cluster, profile in found.items()}
+    profiles = [by_name[str(name)] for name in table["cluster"]]
+    table["description"] = [profile.description for profile in profiles]
+    table["typical"] = ["; ".join(map(str, ids[profile.typical])) for profile in profiles]
+    table["doubtful"] = ["; ".join(map(str, ids[profile.doubtful])) for profile in profiles]
+    for name in profiles[0].composition:
+        table[f"by_{name}"] = [
+            "; ".join(f"{value}: {count} ({percent(count / size)})" for value, count in profile.composition[name])
+            for profile, size in zip(profiles, table["size"], strict=True)
+        ]
+    return table
+
+
+def user_columns(ranked: Ranking) -> pd.DataFrame:
+    """The true labels, the batch under its own name, and the covariates."""
+    columns, name = ranked.sweep.covariates, ranked.sweep.batch_name
+    return columns if ranked.sweep.batch is None or name in columns else columns.rename(columns={"batch": name})
+
+
+def partition_table(ranked: Ranking) -> pd.DataFrame:
+    """The id, and every ranked run's clusters under their own names."""
+    columns = {"id": sample_ids(ranked).to_numpy()}
+    for run in ranked_runs(ranked):
+        names = own_names(run, run.labels)
+        columns["id (run)" if run.name == "id" else run.name] = (
+            pd.Categorical(names) if names.dtype == object else names
+        )
+    return pd.DataFrame(columns)
 
 
 def embedding_table(ranked: Ranking, points: Array) -> pd.DataFrame:

@@ -175,7 +175,7 @@ class Ranking:
         The columns are `cluster`, `size`, `stability` (from 0 to 1) and `confused_with`. With `show`, there are also
         `description`, and the ids of the most `typical` and most `doubtful` samples.
         """
-        from unispace.report.page import described_clusters
+        from unispace.report.sample_tables import described_clusters
 
         return described_clusters(self)
 
