@@ -66,8 +66,8 @@ def test_a_long_wide_table_compiles_alone_and_fits_a_paper_under_one_number(colu
     assert r"\newlabel{tab:table_2}{{2}" in labels
 
 
-def test_an_experiments_tables_compile_and_its_page_shows_everything(results, open_page):
-    tables = sorted((results / "tables").glob("*.tex"))
+def test_an_experiments_tables_compile_and_its_page_shows_everything(results, open_page, tmp_path):
+    tables = sorted(shutil.copytree(results / "tables", tmp_path / "tables").glob("*.tex"))
     for table in tables:
         compile_latex(table)
     page = open_page(results / "report.html")
