@@ -1,5 +1,7 @@
 """What the page and the figures both draw, as plain data: colours, points on a plane, and the tree of clusters."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count, pairwise
 from typing import Any, NamedTuple
@@ -286,10 +288,12 @@ def cluster_tree(runs: Sequence[Run], shown: Sequence[Run] | None = None) -> Clu
         caption += f" Only a run's {_MOST_NODES} largest clusters are drawn."
     links = [_strong_overlaps(coarse, fine) for coarse, fine in pairwise(shown)]
     orders = _untangled([_largest_clusters(run) for run in shown], links)
+    colouring = by_run(best, best)
+    palette = dict(zip(colouring.names, colouring.colours, strict=True))
     levels = []
     for position, run in enumerate(shown):
         incoming = _links(links[position - 1], orders[position - 1], orders[position]) if position else []
-        nodes = _nodes(run, orders[position], best)
+        nodes = _nodes(run, orders[position], best, palette)
         levels.append(Level(run.name, run.n_clusters or 0, run is best, nodes, incoming))
     return ClusterTree(levels, caption.strip())
 
@@ -336,7 +340,7 @@ def _largest_clusters(run: Run) -> list[int]:
 def _strong_overlaps(coarse: Run, fine: Run) -> pd.DataFrame:
     """Those that make up a tenth of either cluster."""
     cells = overlaps(coarse.labels, fine.labels)
-    return cells[cells[["of_first", "of_second"]].max(axis=1) >= _SMALLEST_SHARE]
+    return cells[np.maximum(cells["of_first"], cells["of_second"]) >= _SMALLEST_SHARE]
 
 
 def _untangled(orders: list[list[int]], links: list[pd.DataFrame]) -> list[list[int]]:
@@ -351,23 +355,24 @@ def _untangled(orders: list[list[int]], links: list[pd.DataFrame]) -> list[list[
 
 def _following(clusters: list[int], neighbours: list[int], cells: pd.DataFrame, side: str, other: str) -> list[int]:
     """`clusters` in the order of their neighbours' mean position. Squared sizes let the main link decide."""
-    positions = cells[other].map({cluster: position for position, cluster in enumerate(neighbours)})
-    weights = cells["size"].astype(float).where(positions.notna()) ** 2
-    means = (positions * weights).groupby(cells[side]).sum() / weights.groupby(cells[side]).sum()
-    return [int(cluster) for cluster in means.reindex(clusters).sort_values(kind="stable").index]
+    positions = {cluster: position for position, cluster in enumerate(neighbours)}
+    sums, weights = Counter[int](), Counter[int]()
+    for own, neighbour, size in zip(*(cells[key].tolist() for key in (side, other, "size")), strict=True):
+        if neighbour in positions:
+            sums[own] += size**2 * positions[neighbour]
+            weights[own] += size**2
+    return sorted(clusters, key=lambda cluster: sums[cluster] / weights[cluster] if weights[cluster] else math.inf)
 
 
-def _nodes(run: Run, order: list[int], best: Run) -> list[Node]:
-    colouring = by_run(best, best)
-    palette = dict(zip(colouring.names, colouring.colours, strict=True))
+def _nodes(run: Run, order: list[int], best: Run, palette: dict[str, str]) -> list[Node]:
     cells = overlaps(run.labels, best.labels)
-    matches = cells.drop_duplicates("first").set_index("first")["second"]
-    sizes = cells.groupby("first")["size"].sum()
+    matches = dict(zip(cells["first"].tolist()[::-1], cells["second"].tolist()[::-1], strict=True))  # the largest stays
+    sizes = np.bincount(run.labels - NOISE)
     names = [cluster_name(run, cluster) for cluster in order]
     nodes = []
     for position, (cluster, name, label) in enumerate(zip(order, names, short_names(names, 12), strict=True)):
         colour = GREY if cluster == NOISE else palette[cluster_name(best, matches[cluster])]
-        nodes.append(Node(name, int(sizes[cluster]), colour, (position + 0.5) / len(order), label))
+        nodes.append(Node(name, int(sizes[cluster - NOISE]), colour, (position + 0.5) / len(order), label))
     return nodes
 
 
