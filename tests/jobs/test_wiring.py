@@ -46,15 +46,20 @@ def test_what_a_stage_really_imports_is_in_its_digest(stage):
     assert imported - set(wiring.code_files(stage)) == set()
 
 
-def test_each_cause_of_failure_is_told_once_also_from_a_group_or_an_empty_log(tmp_path):
-    logs = {"a": "started\nError: no GPU\n", "b": "Error: no GPU\n", "killed": "started\n"}
-    jobs = []
+def test_each_lasting_cause_of_failure_is_told_once(tmp_path):
+    logs = {"a": "started\nError: no GPU\n", "b": "Error: no GPU\n", "fine": "", "killed": "", "retried": "Error: once"}
+    jobs = {name: {"jobid": name, "rule_name": "train", "log": [str(tmp_path / name)]} for name in logs}
     for name, text in logs.items():
         (tmp_path / name).write_text(text)
-        jobs.append({"rule_name": "train", "log": [str(tmp_path / name)]})
+    events = [
+        *({"event": LogEvent.JOB_ERROR, **jobs[name]} for name in ("a", "killed", "retried")),
+        {"event": LogEvent.GROUP_ERROR, "job_error_info": [jobs["b"], jobs["fine"]]},
+        {"event": LogEvent.JOB_FINISHED, "job_id": "retried"},
+    ]
     watcher = wiring.Watcher()
-    watcher.emit(logging.makeLogRecord({"event": LogEvent.JOB_ERROR, **jobs[0]}))
-    watcher.emit(logging.makeLogRecord({"event": LogEvent.GROUP_ERROR, "job_error_info": jobs[1:]}))
+    for event in events:
+        watcher.emit(logging.makeLogRecord(event))
     told, killed = watcher.failures()
     assert told == f"The job train failed: no GPU\nIts log is {tmp_path / 'b'}"
     assert "run out of memory" in killed
+    assert killed.endswith("killed")

@@ -21,6 +21,7 @@ from unispace.jobs import NO_ROOM_STATUS, STAGES
 _PACKAGE = Path(__file__).resolve().parents[1]
 _OWN_FOLDER = Path(".snakemake", "unispace")
 _LINES_OF_A_CAUSE = 6
+_NO_CAUSE = "it ended without a message. It may have been stopped, or have run out of memory, time or disk space."
 
 # Snakemake does not see edits to an imported package, so each stage names the code whose edits run it again.
 # Trainers have a version number instead, so that a refactoring retrains nothing.
@@ -108,26 +109,30 @@ class Watcher(logging.Handler):
     def __init__(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         super().__init__()
         self._on_progress = on_progress
-        self._failed: dict[str, str] = {}
-        """The rule, by the log's path."""
+        self._failed: dict[int, tuple[str, str, Path]] = {}
+        """The rule, the cause and the log, by the job's id."""
 
     def emit(self, record: logging.LogRecord) -> None:
         event = vars(record)
         if event.get("event") == LogEvent.PROGRESS:
             self._on_progress(event["done"], event["total"])
+        elif event.get("event") == LogEvent.JOB_FINISHED:  # at a further try
+            self._failed.pop(event["job_id"], None)
         elif event.get("event") in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR):
-            for job in event.get("job_error_info", [event]):
-                self._failed |= {str(Path(log).absolute()): job["rule_name"] for log in job["log"][:1]}
+            jobs = [
+                (job, Path(log).absolute()) for job in event.get("job_error_info", [event]) for log in job["log"][:1]
+            ]
+            found = {job["jobid"]: (job["rule_name"], _cause(log), log) for job, log in jobs}
+            # A group's error names all its jobs, also those that went well or never started.
+            self._failed |= {key: each for key, each in found.items() if each[1] != _NO_CAUSE} or found
 
     def failures(self) -> list[str]:
         """Jobs that fail alike are told once."""
-        by_cause = {(rule, _cause(Path(log))): log for log, rule in self._failed.items()}
-        return [f"The job {rule} failed: {cause}\nIts log is {log}" for (rule, cause), log in by_cause.items()]
+        logs = {(rule, cause): log for rule, cause, log in self._failed.values()}
+        return [f"The job {rule} failed: {cause}\nIts log is {log}" for (rule, cause), log in logs.items()]
 
 
 def _cause(log: Path) -> str:
     text = log.read_text("utf-8", "replace") if log.is_file() else ""
     _, is_told, cause = f"\n{text}".rpartition("\nError: ")
-    if not is_told:
-        return "it ended without a message. It may have been stopped, or have run out of memory, time or disk space."
-    return "\n".join(cause.strip().splitlines()[:_LINES_OF_A_CAUSE])
+    return "\n".join(cause.strip().splitlines()[:_LINES_OF_A_CAUSE]) if is_told else _NO_CAUSE
