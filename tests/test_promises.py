@@ -39,7 +39,7 @@ def test_the_public_names_and_their_arguments():
 def test_what_a_ranking_offers():
     promised = """best close_to_best verdict reasons table scores embedding ids settings notes labels samples clusters
         n_clusters n_clusters_range n_clusters_notes consensus confidence explanation methods_text write_to
-        plot_space plot_scores plot_tree score"""
+        plot_space plot_scores plot_tree score to_label classes class_confidence"""
     ranking = quiet_rank(RUNS)
     assert isinstance(ranking, unispace.Ranking)
     assert set(promised.split()) <= set(dir(ranking))

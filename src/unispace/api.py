@@ -109,7 +109,7 @@ def rank(
     coordinates : str, optional
         The columns of the embedding, such as "PC_*", "x,y" or "PC_1..PC_30".
     encoding : str, optional
-        The encoding of text files, such as "cp1250". By default it is detected.
+        The encoding of text files that are not Unicode, such as "cp1250". By default "cp1252".
     batch : array, "FILE[:KEY]" or obs column, optional
         Each sample's batch. Under "concordance", clusters that repeat the batches score lower.
     covariates : DataFrame, mapping, or list of "FILE[:KEY]" or obs columns, optional

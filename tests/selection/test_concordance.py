@@ -64,7 +64,7 @@ def test_the_pinned_scores_notice_each_constant(on_digits, workers, change):
     parameters = replace(stages.PARAMETERS, **change)
     ensemble = ensemble_of(on_digits.sweep, workers)
     references = stages.find_references(ensemble, SpaceSettings(), workers, parameters=parameters)
-    scores = stages.concordance(ensemble.partitions, references, None, parameters=parameters).scores
+    scores = stages.concordance(ensemble.partitions, references, None).scores
     assert np.abs(scores - PINNED).max() > 1e-3
 
 

@@ -24,6 +24,8 @@ SCORED_SAMPLES = 50_000
 """Of a sweep with over MAX_GRAPH_SAMPLES, the approaches that compare all pairs score this many."""
 SUBSET_SAMPLES = 1000
 """The most samples in a subset from which a score's sampling error is estimated."""
+SPREAD_LABELS = 1000
+"""The most known labels that are spread over the graph. Further ones only keep their own class."""
 VERDICT_SAMPLES = 2000
 """The most samples on which the verdict looks for gaps between clusters."""
 

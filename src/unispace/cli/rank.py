@@ -95,7 +95,7 @@ def command(
         str | None, Option(metavar="PATTERN", help="The embedding's columns, such as 'PC_*', x,y or PC_1..PC_30.")
     ] = None,
     encoding: Annotated[
-        str | None, Option(metavar="NAME", help="The encoding of text files, such as cp1250. [default: detected]")
+        str | None, Option(metavar="NAME", help="The encoding of text files that are not Unicode. [default: cp1252]")
     ] = None,
     batch: Annotated[
         str | None,

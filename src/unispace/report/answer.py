@@ -20,6 +20,7 @@ from unispace.report.sample_tables import cluster_name, cluster_table, ranked_ro
 from unispace.report.wording import counted, listed, number, percent, reading_order
 from unispace.runs.run import Run
 from unispace.selection.clusters import SHAKY_BELOW
+from unispace.selection.known import N_QUESTIONS
 from unispace.selection.result import Ranking
 from unispace.selection.tables import judging_truth
 from unispace.selection.verdict import DOUBTFUL, SOUND, UNSOUND
@@ -27,6 +28,8 @@ from unispace.selection.verdict import DOUBTFUL, SOUND, UNSOUND
 UNSURE_BELOW = 0.5
 """The confidence under which a sample is counted as unsure."""
 _RUNS_NAMED = 3
+_SETTLED_ACCURACY = 0.93
+_SETTLED_UNKNOWN = 0.01
 _CHANGES_NAMED = 4
 _TIED_WITHIN = 1e-8
 VERDICT_MEANINGS = {
@@ -54,7 +57,7 @@ class Answer(NamedTuple):
     consensus: str = ""
     """Whether to use the consensus in place of the winner's clusters."""
     labels: Sequence[str] = ()
-    """What the known labels changed and tell, or that some would help."""
+    """What the known labels changed and tell."""
 
 
 def plain_answer(ranked: Ranking) -> Answer:
@@ -69,6 +72,7 @@ def plain_answer(ranked: Ranking) -> Answer:
         support=ranked.reasons if is_sound else [],
         doubts=[*([] if is_sound else ranked.reasons), *ranked.n_clusters_notes, *shaky_parts(ranked)],
         consensus=_consensus_sentence(ranked),
+        labels=list(_label_sentences(ranked)),
     )
 
 
@@ -96,6 +100,8 @@ def clusters_sentence(ranked: Ranking) -> str:
 
 
 def _consensus_sentence(ranked: Ranking) -> str:
+    if ranked.learnt and ranked.learnt.classes.accuracy:
+        return "For final labels, prefer the classes, which follow your labels and are usually the most accurate."
     labels = ranked.best_run.labels
     moved = (ranked.summary.matches[ranked.summary.consensus] != labels) | (labels == NOISE)
     if not moved.any():
@@ -104,6 +110,40 @@ def _consensus_sentence(ranked: Ranking) -> str:
         "For final labels, prefer the consensus of all runs, which is usually more accurate than the best run. "
         f"It has {counted(ranked.n_clusters, 'cluster')}, and differs on {percent(moved.mean())} of the samples."
     )
+
+
+def _label_sentences(ranked: Ranking) -> Iterator[str]:
+    known, names = ranked.sweep.known, ranked.sweep.known_names
+    if not ranked.learnt or known is None or names is None:
+        return
+    classes, before, _ = ranked.learnt
+    n_known = int(np.count_nonzero(known != UNLABELLED))
+    given = f"{counted(n_known, 'known label')} of {len(names)} {'class' if len(names) == 1 else 'classes'}"
+    winner = min(before, key=before.__getitem__)
+    if winner == ranked.best:
+        yield f"With {given}, the choice stays the same."
+    else:
+        was = f"{winner} would win, and {ranked.best} have rank {before[ranked.best]}"
+        yield f"With {given}, the choice changes: without them, {was}."
+    if classes.accuracy:
+        estimate, low, high = map(percent, classes.accuracy)
+        yield (
+            f"About {estimate} of the classes given to the other samples are right (90% interval: {low} to {high}), "
+            "if the labelled samples were asked for or drawn at random."
+        )
+    if unknown := np.mean(classes.labels == UNLABELLED):
+        yield f"No label reaches {percent(unknown)} of the samples, so their class is left empty."
+    if classes.suspects:
+        ids = ranked.labels.index
+        found = [f"{ids[row]} ({names[known[row]]} among {names[other]})" for row, other in classes.suspects.items()]
+        yield f"Check the {'labels' if len(found) > 1 else 'label'} of {listed(found)}."
+    is_settled = classes.accuracy and classes.accuracy[0] >= _SETTLED_ACCURACY and unknown < _SETTLED_UNKNOWN
+    if is_settled:
+        yield "More labels would change little."
+    elif n_known < 2 * N_QUESTIONS or unknown >= _SETTLED_UNKNOWN:
+        yield "More labels would help."
+    else:
+        yield "More labels would improve the classes, but hardly the choice."
 
 
 def _sureness(ranked: Ranking) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from unispace import __version__
+from unispace.base.arrays import UNLABELLED
 from unispace.embedding.space import usable_perplexity
 from unispace.embedding.tsne import STEPS_WITH_ALL_LINKS
 from unispace.report.comparison import ScorerRanking, chosen_scorer
@@ -13,6 +14,7 @@ from unispace.report.sample_tables import ranked_rows
 from unispace.report.wording import counted, listed, percent
 from unispace.runs.sweep import Sweep
 from unispace.selection.approaches import APPROACHES, Approach
+from unispace.selection.known import N_QUESTIONS
 from unispace.selection.result import Ranking
 from unispace.selection.scorers import COMBINED_SETTINGS
 from unispace.selection.verdict import SOUND
@@ -58,7 +60,7 @@ def methods_text(ranked: Ranking, scorer: ScorerRanking | None = None) -> str:
     sentences += [*_verdict(ranked, scorer), _number_of_clusters(ranked)]
     if ranked.settings.get("quick_layout"):
         sentences.append("Pictures of the samples show a short t-SNE of the fused graph, in which nothing was scored.")
-    sentences.append("No true labels entered the ranking.")
+    sentences += _known_labels(ranked, scorer.approach)
     paragraph = " ".join(sentences)
     references = [reference for citation, reference in _REFERENCES.items() if citation in paragraph]
     return "\n".join([paragraph, "", *references])
@@ -105,6 +107,29 @@ def _batches_and_groups(sweep: Sweep) -> Iterator[str]:
         yield f"Clusters that follow the {sweep.batch.max() + 1} batches were penalised."
     if groups := {run.group for run in sweep.usable} - {None}:
         yield f"The runs formed {counted(len(groups), 'group')}, each with the same number of votes."
+
+
+def _known_labels(ranked: Ranking, approach: Approach) -> Iterator[str]:
+    known = ranked.sweep.known
+    if not ranked.learnt or known is None:
+        yield "No true labels entered the ranking."
+        return
+    n_known = int((known != UNLABELLED).sum())
+    asked = "proposed by unispace, by a greedy cover of the fused graph"
+    how = "we chose ourselves"
+    if ranked.n_asked == n_known:
+        how = f"were {asked}"
+    elif ranked.n_asked > min(n_known, N_QUESTIONS) / 2:
+        how = f"included {ranked.n_asked} of the first {N_QUESTIONS} {asked}"
+    yield f"We gave the classes of {counted(n_known, 'sample')}, which {how}."
+    yield "They were spread by kernel ridge regression on the fused graph, and refined by linear discriminants."
+    if approach.uses_references and len(set(known[known != UNLABELLED])) > 1:
+        yield (
+            "These classes then replaced the references wherever a label reached, and the share of NMI in the "
+            f"agreement was {ranked.references.nmi_share:.2g}."
+        )
+    else:
+        yield "They entered no score."
 
 
 def _unified_space(settings: dict[str, Any]) -> Iterator[str]:

@@ -54,7 +54,9 @@ def _answer_lines(ranked: Ranking) -> list[str]:
     lines = [f"Best run: {ranked.best}" + (f" (tied with {n_tied} more)" if n_tied else "")]
     lines += [f"  {sentence}" for sentence in (answer.sureness, *why_it_won(ranked))]
     lines.append(f"Number of clusters: {answer.clusters}")
-    lines.append(f"Consensus, in samples.csv: {answer.consensus}")
+    lines.append(f"Labels, in samples.csv: {answer.consensus}")
+    if answer.labels:
+        lines += ["Known labels:", *(f"  {sentence}" for sentence in answer.labels)]
     if answer.verdict:
         lines += [f"Verdict on the sweep: {answer.verdict}", f"  {answer.verdict_meaning}"]
     if answer.doubts:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from unispace.base.arrays import NOISE, Array, cluster_count, renumbered, rows_of
+from unispace.base.arrays import NOISE, UNLABELLED, Array, cluster_count, renumbered, rows_of
 from unispace.embedding.distances import far_rows, in_metric, standardise
 from unispace.metrics.agreement import contingency
 from unispace.selection.concordance import PARAMETERS, References, embedding_weights
@@ -42,7 +42,9 @@ class ClusterSummary(NamedTuple):
     stability: pd.DataFrame
 
 
-def summarise_clusters(ensemble: Ensemble, references: References, chosen: int, metric: str) -> ClusterSummary:
+def summarise_clusters(
+    ensemble: Ensemble, references: References, chosen: int, metric: str, known: Array | None = None
+) -> ClusterSummary:
     """`chosen` is the winner's position among the runs."""
     labels = ensemble.labels[chosen]
     counts = references.counts
@@ -57,10 +59,17 @@ def summarise_clusters(ensemble: Ensemble, references: References, chosen: int, 
     plausible = [n_clusters]
     if by_count.max() < 1 - _BULK_TAIL:  # only references that agree can rule out the winner's number
         plausible += [*middle_counts(counts, plausibility, _RANGE_TAIL), cluster_count(labels)]
+    notes = list(_grid_notes(references, grid))
+    labels_per_class = np.empty(0) if known is None else np.bincount(known[known != UNLABELLED])
+    if len(labels_per_class) > 1:
+        # As many classes may have been missed as were met only once (Good, 1953).
+        plausible.append(max(len(labels_per_class) + int(np.count_nonzero(labels_per_class == 1)), n_clusters))
+    else:
+        notes += _level_notes(ensemble, references, consensus, metric)
     return ClusterSummary(
         n_clusters,
         (min(plausible), max(plausible)),
-        [*_grid_notes(references, grid), *_level_notes(ensemble, references, consensus, metric)],
+        notes,
         consensus,
         matching_clusters(consensus, labels),
         np.where(labels == NOISE, 0.0, sample_confidence(ensemble.partitions, chosen, references)),

@@ -75,6 +75,11 @@ class References(NamedTuple):
     """Partitions that stand in for the true labels, and what they were made from."""
 
     landmarks: Landmarks
+    neighbours: Sequence[Neighbours]
+    """Among the landmarks, in each embedding."""
+    scale: float
+    """Of the neighbourhoods."""
+    votes: Array
     run_weights: Array
     """Each run's share of the graph."""
     confirmation: Array
@@ -91,6 +96,8 @@ class References(NamedTuple):
     """From coarse to fine, each of shape (n_samples,)."""
     weights: Array
     """One for each partition, summing to 1."""
+    nmi_share: float
+    """Of the agreement with them."""
 
     @property
     def counts(self) -> Array:
@@ -110,7 +117,7 @@ def find_references(
     originals = np.arange(ensemble.n_samples)
     if parameters.merges_repeats:
         originals = repeated_rows(ensemble.embeddings, n_clusters, workers)
-    landmarks = choose_landmarks(ensemble, originals, landmark_count(ensemble, settings), settings.seed, None)
+    landmarks = choose_landmarks(ensemble, originals, landmark_count(ensemble, settings), settings.seed)
     sample = restricted(ensemble, landmarks.rows)
     if sample is not ensemble or not neighbours:
         widths = [embedding.shape[1] for embedding in sample.embeddings]
@@ -136,7 +143,21 @@ def find_references(
         links = graph[landmarks.landmark_of]
     partitions = workers.map(lambda labels: labels_of_all(labels, landmarks, links), cuts)
     quality = per_run((neighbour_agreement(nearest, cuts) @ plausibility).clip(0, 1), sample.embedding_of)
-    return References(landmarks, weights, confirmed, mixing, quality, graph, links, partitions, plausibility)
+    return References(
+        landmarks,
+        neighbours,
+        scale,
+        votes,
+        weights,
+        confirmed,
+        mixing,
+        quality,
+        graph,
+        links,
+        partitions,
+        plausibility,
+        parameters.nmi_share,
+    )
 
 
 def typical_cluster_count(ensemble: Ensemble) -> float:
@@ -277,18 +298,6 @@ def reference_weights(
     return np.asarray(weights / weights.sum())
 
 
-def agreement_with_each(
-    partitions: Sequence[Array],
-    references: Sequence[Array],
-    batch: Array | None,
-    workers: Workers | None = None,
-    parameters: Parameters = PARAMETERS,
-) -> Array:
-    """Of shape (n_partitions, n_references), from 0 to 1."""
-    found = agreement(partitions, references, batch, workers)
-    return np.asarray(parameters.nmi_share * found.nmi + (1 - parameters.nmi_share) * found.ari.clip(0))
-
-
 class Concordance(NamedTuple):
     """The score and its parts, for each of some partitions."""
 
@@ -305,10 +314,10 @@ def concordance(
     batch: Array | None,
     quality: Array | None = None,
     workers: Workers | None = None,
-    parameters: Parameters = PARAMETERS,
 ) -> Concordance:
     """Score any partitions of the samples. The `quality` of their embeddings only breaks ties."""
-    by_reference = agreement_with_each(partitions, references.partitions, batch, workers, parameters)
+    nmi, ari = agreement(partitions, references.partitions, batch, workers)
+    by_reference = references.nmi_share * nmi + (1 - references.nmi_share) * ari.clip(0)
     mean = (by_reference * references.weights).sum(axis=1)  # not by BLAS, which may round equal rows differently
     dependence = np.array([0 if batch is None else batch_dependence(labels, batch) for labels in partitions], float)
     tie_break = 1 if quality is None else 1 - _TIE_BREAK * (1 - np.nan_to_num(quality))

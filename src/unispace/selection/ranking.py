@@ -22,8 +22,9 @@ from unispace.selection.approaches import DEFAULT_APPROACH, Approach, index_for
 from unispace.selection.clusters import summarise_clusters
 from unispace.selection.concordance import PARAMETERS, Concordance, References, concordance, find_references
 from unispace.selection.ensemble import Ensemble, ensemble_of, restricted, split_among_runs
+from unispace.selection.known import learn
 from unispace.selection.request import DEFAULT_INDEX, Request, as_approach, as_index
-from unispace.selection.result import Ranking
+from unispace.selection.result import Learnt, Ranking
 from unispace.selection.sampling import (
     landmark_count,
     quick_layout,
@@ -79,11 +80,21 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
     indices = request.all_indices()
     approach = approaches[as_approach(request.approach).name]
     index = indices[as_index(request.index).name]
-    scored = _score(ensemble, approaches, list(indices.values()), request.assess, settings, workers)
-
-    scores = scored.scores[approach.name][index_for(approach, index.name)]
+    has_labels = sweep.known is not None and bool((sweep.known != UNLABELLED).any())
+    scored = _score(ensemble, approaches, list(indices.values()), request.assess or has_labels, settings, workers)
     direction = index if approach.uses_index else NO_INDEX
     repeated = [request.settings[name] for name in ensemble.names] if request.settings else None
+    learnt = None
+    if has_labels and sweep.known is not None and scored.references:
+        before = ranks(scored.scores[approach.name][index_for(approach, index.name)], direction, repeated)
+        heeding, classes = learn(ensemble, scored.references, sweep.known, settings.metric, workers)
+        learnt = Learnt(classes, dict(zip(ensemble.names, before.tolist(), strict=True)), scored.references.graph)
+        found = concordance(ensemble.partitions, heeding, ensemble.batch, heeding.embedding_quality, workers)
+        scored = scored._replace(references=heeding, concordance=found)
+        if DEFAULT_APPROACH in approaches:
+            scored.scores[DEFAULT_APPROACH] = {NO_INDEX: found.scores}
+
+    scores = scored.scores[approach.name][index_for(approach, index.name)]
     order = ranks(scores, direction, repeated)
     chosen = int(order.argmin())
     replicates = _replicates(ensemble, scored, approach, index, settings, workers) if request.assess else np.empty(0)
@@ -94,7 +105,7 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
     table = ranking_table(sweep, pd.DataFrame(columns).join(intervals))
 
     references = scored.references
-    summary = summarise_clusters(ensemble, references, chosen, settings.metric) if references else None
+    summary = summarise_clusters(ensemble, references, chosen, settings.metric, sweep.known) if references else None
     far = verdict.far_samples(ensemble, workers)
     level, reasons = None, list[str]()
     if request.assess:
@@ -104,6 +115,8 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
             checks += [*structure, *verdict.choice_checks(ensemble, references, scored.concordance, chosen)]
             if verdict.verdict_of(structure)[0] != verdict.SOUND:  # advice on the grid would only chase noise
                 summary = summary._replace(n_clusters_notes=[])
+        if learnt:
+            checks += verdict.label_checks(learnt.classes)
         if far and approach.averages_distances:
             checks.append(verdict.FAR_SAMPLES_DECIDE)
         level, reasons = verdict.verdict_of(checks)
@@ -111,6 +124,8 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
     notes = [*sweep.notes, *scored.notes, *verdict.far_sample_notes(far), *_input_notes(sweep, request, approach)]
     if request.assess and not len(replicates):
         notes.append("There are too few samples to resample, so the ranks have no intervals.")
+    if references:
+        notes += verdict.noise_notes(ensemble, references)
     if summary and ensemble.batch is not None:
         notes += verdict.batch_notes(summary.consensus, ensemble.batch)
     points, layout = _layout(ensemble, scored, request.layout, settings, workers)
@@ -130,7 +145,8 @@ def rank_sweep(sweep: Sweep, request: Request, settings: SpaceSettings, workers:
         space_settings=settings,
         threads=workers.threads,
         unified_points=points,
-        found=(references, summary) if references and summary else None,
+        found=(references._replace(neighbours=()), summary) if references and summary else None,
+        learnt=learnt,
     )
 
 
@@ -148,7 +164,7 @@ def _score(
     ensemble: Ensemble,
     approaches: Mapping[str, Approach],
     indices: Sequence[Index],
-    assess: bool,
+    wants_references: bool,
     settings: SpaceSettings,
     workers: Workers,
 ) -> _Scored:
@@ -157,7 +173,7 @@ def _score(
     is_sampled = any(approach.scores_a_sample for approach in approaches.values())
     rows = scored_rows(ensemble, settings) if is_sampled else np.arange(n)
     sample = restricted(ensemble, rows)
-    needs_references = DEFAULT_APPROACH in approaches or (assess and n >= MIN_GRAPH_SAMPLES)
+    needs_references = DEFAULT_APPROACH in approaches or (wants_references and n >= MIN_GRAPH_SAMPLES)
     fusions = [each for name, each in (("unified", settings), ("combined", COMBINED_SETTINGS)) if name in approaches]
     # "exact" is refused at once if too large, even by an approach that has no use for it.
     for each in [*fusions, settings] if settings.method == "exact" else fusions:
@@ -306,7 +322,6 @@ def _reference_notes(ensemble: Ensemble, references: References, settings: Space
             f"Rows repeat: the {ensemble.n_samples:,} samples have {landmarks.n_distinct:,} different values. "
             "The default score's graph holds each once, so that repeats do not look like clusters."
         )
-    yield from verdict.noise_notes(ensemble, references)
 
 
 def _input_notes(sweep: Sweep, request: Request, approach: Approach) -> Iterator[str]:
@@ -316,6 +331,11 @@ def _input_notes(sweep: Sweep, request: Request, approach: Approach) -> Iterator
     if sweep.truth is not None and UNLABELLED in (truth := judging_truth(sweep)):
         judged = f"{np.count_nonzero(truth != UNLABELLED):,} of {sweep.n_samples:,} samples that have a true label"
         yield f"NMI, ACC and ARI use the {judged}{'' if sweep.known is None else ' and are not among the known ones'}."
+    if sweep.known_names is not None and len(sweep.known_names) == 1:
+        yield (
+            f"The known labels name only one class, {first_few(sweep.known_names)}, so they changed no score. "
+            "Label samples of other classes too."
+        )
     if len(set(request.settings.values())) < len(request.settings):
         yield "Settings are ranked by the mean score of their seeds, and runs by their own score within a setting."
     if not approach.uses_index and as_index(request.index).name != DEFAULT_INDEX:

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from unispace.base.arrays import NOISE, Array
+from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import MIN_GRAPH_SAMPLES
 from unispace.base.workers import Workers
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import unified_space
+from unispace.metrics.agreement import contingency
 from unispace.metrics.indices import Index
 from unispace.runs.run import Run, Status
 from unispace.runs.sweep import Sweep, aligned_run
@@ -23,12 +26,21 @@ from unispace.selection.approaches import Approach
 from unispace.selection.clusters import ClusterSummary, summarise_clusters, summary_without_graph
 from unispace.selection.concordance import References, concordance, find_references
 from unispace.selection.ensemble import ensemble_of, noise_as_cluster, restricted
+from unispace.selection.known import N_QUESTIONS, Classes, questions
 from unispace.selection.sampling import quick_layout, quick_layout_serves, scored_rows, unified_positions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from unispace.report.contents import Contents
+
+
+class Learnt(NamedTuple):
+    """What the known labels gave, and how things stood without them."""
+
+    classes: Classes
+    ranks_before: dict[str, int]
+    graph_before: sparse.csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +69,8 @@ class Ranking:
         A partition made from all runs, and usually better than the best. Its clusters are named as the best run's.
     confidence : array of shape (n_samples,)
         From 0 to 1: how sure each sample's cluster in `labels` is.
+    class_confidence : array of shape (n_samples,), or None
+        With `known`: about the chance that each sample's entry in `classes` is right.
     table, scores : DataFrame
         The contents of ranking.csv and scores.csv.
     ids : array of shape (n_samples,), or None
@@ -92,6 +106,7 @@ class Ranking:
     unified_points: Array | None = field(repr=False)
     found: tuple[References, ClusterSummary] | None = field(repr=False)
     """None if another approach chose without a verdict. They are then found on first use."""
+    learnt: Learnt | None = field(repr=False)
     contents: Contents | None = field(default=None, repr=False)
 
     @cached_property
@@ -102,7 +117,13 @@ class Ranking:
             ensemble = ensemble_of(self.sweep, workers)
             references = find_references(ensemble, self.space_settings, workers)
         chosen = ensemble.names.index(self.best)
-        return references, summarise_clusters(ensemble, references, chosen, self.space_settings.metric)
+        return references._replace(neighbours=()), summarise_clusters(
+            ensemble, references, chosen, self.space_settings.metric
+        )
+
+    @property
+    def references(self) -> References:
+        return self._found[0]
 
     @cached_property
     def summary(self) -> ClusterSummary:
@@ -151,6 +172,42 @@ class Ranking:
     def confidence(self) -> Array:
         return self.summary.confidence
 
+    @property
+    def class_confidence(self) -> Array | None:
+        return self.learnt.classes.confidence if self.learnt else None
+
+    @cached_property
+    def cluster_classes(self) -> dict[int, Any]:
+        # The name of the class that holds over half of a cluster, by the number of that cluster.
+        if not self.learnt or self.sweep.known_names is None:
+            return {}
+        clusters, classes = self.best_run.labels, self.learnt.classes.labels
+        is_counted = (clusters != NOISE) & (classes != UNLABELLED)
+        cells = contingency(clusters[is_counted], classes[is_counted]).tocoo()
+        is_most = cells.data > np.bincount(clusters[clusters != NOISE])[cells.row] / 2
+        return dict(zip(cells.row[is_most].tolist(), self.sweep.known_names[cells.col[is_most]].tolist(), strict=True))
+
+    @cached_property
+    def questions(self) -> Array:
+        return self._questions(N_QUESTIONS)
+
+    @cached_property
+    def n_asked(self) -> int:
+        # How many of the known samples are among the first that a ranking without labels asks for.
+        if self.learnt is None or self.sweep.known is None:
+            return 0
+        before = self.references._replace(graph=self.learnt.graph_before)
+        with Workers(self.threads) as workers:
+            first = questions(before, None, N_QUESTIONS, self.space_settings.seed, workers)
+        return int(np.count_nonzero(self.sweep.known[first] != UNLABELLED))
+
+    def _questions(self, count: int) -> Array:
+        if self.sweep.n_samples < MIN_GRAPH_SAMPLES:
+            return np.empty(0, np.int64)
+        references = self.references
+        with Workers(self.threads) as workers:
+            return questions(references, self.sweep.known, count, self.space_settings.seed, workers)
+
     @cached_property
     def labels(self) -> pd.Series:
         """The best run's partition under its own cluster names, indexed by sample id. Noise is -1.
@@ -162,8 +219,22 @@ class Ranking:
         return best_labels(self)
 
     @cached_property
+    def classes(self) -> pd.Series | None:
+        """With `known`: every sample's class under your own names, indexed by sample id. Otherwise None.
+
+        It is missing where no known label reaches.
+        """
+        if not self.learnt:
+            return None
+        codes = self.learnt.classes.labels.clip(-1)
+        return pd.Series(pd.Categorical.from_codes(codes, self.sweep.known_names), self.labels.index, name="class")
+
+    @cached_property
     def samples(self) -> pd.DataFrame:
-        """One row for each sample, as in samples.csv: `id`, `cluster`, `consensus` and `confidence`."""
+        """One row for each sample, as in samples.csv: `id`, `cluster`, `consensus` and `confidence`.
+
+        With `known`, there are also `class` and `class_confidence`.
+        """
         from unispace.report.sample_tables import sample_table
 
         return sample_table(self)
@@ -172,8 +243,9 @@ class Ranking:
     def clusters(self) -> pd.DataFrame:
         """One row for each of the best run's clusters, as in clusters.csv.
 
-        The columns are `cluster`, `size`, `stability` (from 0 to 1) and `confused_with`. With `show`, there are also
-        `description`, and the ids of the most `typical` and most `doubtful` samples.
+        The columns are `cluster`, `size`, `stability` (from 0 to 1) and `confused_with`. With `known`, `class` names
+        the cluster. With `show`, there are also `description`,
+        and the ids of the most `typical` and most `doubtful` samples.
         """
         from unispace.report.sample_tables import described_clusters
 
@@ -192,7 +264,7 @@ class Ranking:
         settings = self.space_settings
         with Workers(self.threads) as workers:
             if self.has_quick_layout:
-                references = self._found[0]
+                references = self.references
                 return quick_layout(references.graph, references.landmarks, references.links, settings, workers)
             ensemble = ensemble_of(self.sweep, workers)
             rows = scored_rows(ensemble, settings)
@@ -213,6 +285,31 @@ class Ranking:
 
         return methods_text(self)
 
+    def to_label(self, n: int = 50) -> list[Any]:
+        """The samples whose labels would tell most, the most useful first. Give their classes to `rank` as `known`.
+
+        With labels already known, these are the next ones.
+
+        Parameters
+        ----------
+        n : int
+            How many. There are fewer if no more different samples are left.
+
+        Returns
+        -------
+        list
+            Their ids, or their row numbers if the input had no ids.
+
+        Examples
+        --------
+        >>> known = {sample: input(f"The class of {sample}? ") for sample in result.to_label(25)}  # doctest: +SKIP
+        >>> unispace.rank("runs/", known=known).classes  # doctest: +SKIP
+        """
+        if not isinstance(n, Integral) or n < 0:
+            raise InputError(f"n must be a whole number of samples; got {n!r}")
+        rows = self.questions[:n] if n <= N_QUESTIONS else self._questions(n)
+        return list(self.labels.index[rows].tolist())
+
     def score(self, labels: Any) -> float:
         """The concordance of one more partition of the samples, in milliseconds.
 
@@ -232,7 +329,7 @@ class Ranking:
         run = aligned_run(labels, self.sweep)
         if run.status is not Status.OK:
             return np.nan
-        return float(concordance([noise_as_cluster(run.labels)], self._found[0], self.sweep.batch).scores[0])
+        return float(concordance([noise_as_cluster(run.labels)], self.references, self.sweep.batch).scores[0])
 
     def write_to(self, adata: Any, *, key_added: str = "unispace", overwrite: bool = False) -> None:
         """Add the answer to an AnnData object, in place.

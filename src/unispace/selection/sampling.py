@@ -138,12 +138,11 @@ def repeated_rows(embeddings: Sequence[Array], n_clusters: float, workers: Worke
     return typical if cluster_count(typical) > 2 * n_clusters else np.arange(len(typical))
 
 
-def choose_landmarks(ensemble: Ensemble, originals: Array, size: int, seed: int, wanted: Array | None) -> Landmarks:
+def choose_landmarks(ensemble: Ensemble, originals: Array, size: int, seed: int) -> Landmarks:
     """A sample of the distinct rows, which keeps small clusters. `originals` comes from `repeated_rows`."""
     distinct = np.unique(originals, return_index=True)[1]
     partitions = [labels[distinct] for labels in _voters(ensemble)] if len(distinct) > size else []
-    wanted = None if wanted is None else originals[wanted]
-    chosen = np.sort(sample_rows(len(distinct), size, seed, partitions, wanted, extra=size))
+    chosen = np.sort(sample_rows(len(distinct), size, seed, partitions, extra=size))
     positions = np.full(len(distinct), NO_LANDMARK, np.int32)
     positions[chosen] = np.arange(len(chosen))
     return Landmarks(distinct[chosen], positions[originals], len(distinct))

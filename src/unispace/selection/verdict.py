@@ -16,6 +16,7 @@ from unispace.runs.run import Run, Status
 from unispace.selection.clusters import grid_of, middle_counts
 from unispace.selection.concordance import Concordance, References
 from unispace.selection.ensemble import Ensemble
+from unispace.selection.known import Classes
 from unispace.selection.sampling import sample_rows, weightiest
 
 SOUND = "sound"
@@ -30,6 +31,8 @@ _AGREEMENT = (0.55, 0.25)
 _FOUND_OF_ASKED = (0.6, 0.3)
 _GAP_DEPTH = (0.2, -np.inf)
 _FEWEST_RUNS = 3
+_FEWEST_LABELS = 15
+_PREDICTED_SHARE = 0.5
 _FAR_BEHIND = 0.1
 _FOLLOWS_BATCH = 0.25
 _NOISE_BELOW = 0.05
@@ -137,6 +140,17 @@ def choice_checks(ensemble: Ensemble, references: References, found: Concordance
         return
     advice = "Add runs with batch correction, unless the batches really hold different kinds of samples."
     yield Check(DOUBTFUL, f"Batch and biology cannot be separated: {cause}. {advice}")
+
+
+def label_checks(classes: Classes) -> Iterator[Check]:
+    """Whether the known labels follow the embeddings at all."""
+    if classes.n_checked >= _FEWEST_LABELS:
+        figure = f"{classes.n_confirmed} of {classes.n_checked} can be predicted from the others"
+        if classes.n_confirmed >= _PREDICTED_SHARE * classes.n_checked:
+            yield Check(SOUND, f"The known labels follow the embeddings: {figure}.")
+        else:
+            advice = "Check them, label more samples, or try other embeddings."
+            yield Check(DOUBTFUL, f"The known labels hardly follow the embeddings: only {figure}. {advice}")
 
 
 FAR_SAMPLES_DECIDE = Check(
