@@ -35,21 +35,21 @@ from unispace.study.typesetting import (
     number_cells,
 )
 
-_NUMBERS = {"nmi": "C1", "acc": "C2"}
-_SIDES = ("ours", "published")
-_MEANS = [f"{name}_{side}" for side in _SIDES for name in COEFFICIENTS]
-_GROUPS = {"hyperparameters": "Hyperparameters", "n_clusters": "K"}
-_SCORER = ["method", "index", "approach"]
-N_DRAWS = 2000
-_MEASURE = ["external", "coefficient", "approach", "index"]
-_COLUMNS = [*SWEEP, *_MEASURE, "n_sweeps", "ours", "low", "high", "published"]
-_QUANTILES = {"Worst run": 0, "Lower quartile": 0.25, "Median run": 0.5, "Upper quartile": 0.75, "Best run": 1}
-
-
 CLEAR_DIFFERENCE = 0.05
 """Two means that are closer count as a tie."""
 SMALL_RANGE = 0.1
 """Of the mean correlation over the perplexities."""
+N_DRAWS = 2000
+"""Of a sweep's runs with replacement, for an interval."""
+
+_NUMBERS = {"nmi": "C1", "acc": "C2"}
+_SIDES = ("ours", "published")
+_MEAN_COLUMNS = [f"{name}_{side}" for side in _SIDES for name in COEFFICIENTS]
+_TASK_HEADINGS = {"hyperparameters": "Hyperparameters", "n_clusters": "K"}
+_SCORER = ["method", "index", "approach"]
+_MEASURE = ["external", "coefficient", "approach", "index"]
+_INTERVAL_COLUMNS = [*SWEEP, *_MEASURE, "n_sweeps", "ours", "low", "high", "published"]
+_QUANTILES = {"Worst run": 0, "Lower quartile": 0.25, "Median run": 0.5, "Upper quartile": 0.75, "Best run": 1}
 
 Finding = tuple[bool, str]
 """Whether a claim holds with one index, and the figures that say so."""
@@ -149,7 +149,7 @@ def _averages(correlations: pd.DataFrame, outline: Outline) -> pd.DataFrame:
     ours = ours.assign(dataset=ours["dataset"].str.lower())
     keys = ["dataset", "task", "external", *_SCORER]
     both = ours.merge(published_correlations(), on=keys, suffixes=["_ours", "_published"])
-    means = {column: (column, "mean") for column in _MEANS}
+    means = {column: (column, "mean") for column in _MEAN_COLUMNS}
     grouped = both.groupby(["external", "task", *_SCORER], as_index=False)
     return grouped.agg(**means, n_datasets=("dataset", "size"), datasets=("dataset", " ".join))
 
@@ -159,7 +159,7 @@ def _means_block(title: str, averages: pd.DataFrame, tasks: list[str]) -> Block:
     counts = []
     for task in tasks:
         found = averages[averages["task"] == task].set_index("approach").reindex(PAPER_APPROACHES)
-        columns += [correlation_cells(found[column]) for column in _MEANS]
+        columns += [correlation_cells(found[column]) for column in _MEAN_COLUMNS]
         n_datasets = sorted(set(found["n_datasets"].dropna()))
         counts += [" or ".join(f"{count:.0f}" for count in n_datasets)] * len(_SIDES)
     labels = [approach_named(name).title for name in PAPER_APPROACHES]
@@ -180,7 +180,7 @@ def means_table(outline: Outline, correlations: pd.DataFrame, external: str) -> 
     return Table(
         name=f"table_{_NUMBERS[external]}",
         caption=f"Table {_NUMBERS[external]}. Rank consistency with {external.upper()}, here and in the paper.",
-        groups=[f"{_GROUPS[task]}, {side}" for task in tasks for side in _SIDES],
+        groups=[f"{_TASK_HEADINGS[task]}, {side}" for task in tasks for side in _SIDES],
         blocks=blocks,
         values=values,
         note="Mean Spearman and Kendall correlations over the data sets that both have. The best of each column is "
@@ -242,7 +242,7 @@ def _in_draws(by_layout: list[pd.DataFrame], runs: list[str], counts: Array, ext
     return found
 
 
-def _measured(
+def _sweep_correlations(
     scores: pd.DataFrame, layouts: pd.DataFrame, sweep: SweepName
 ) -> Iterator[tuple[tuple[str, ...], float, Array]]:
     """Each defined correlation of a sweep: its values of `_MEASURE`, its own value, and its value in each draw."""
@@ -281,13 +281,13 @@ def correlation_intervals(outline: Outline, scores: pd.DataFrame, layouts: pd.Da
     rows = []
     by_measure = defaultdict(list)
     for sweep in shared_sweeps(outline):
-        for measure, ours, draws in _measured(scores, layouts, sweep):
+        for measure, ours, draws in _sweep_correlations(scores, layouts, sweep):
             theirs = published.get((sweep.dataset.lower(), sweep.method, sweep.task, *measure), np.nan)
             rows.append(_interval_row(measure, [ours], [draws], [theirs]) | sweep.columns)
             by_measure[measure].append((ours, draws, theirs))
     for measure, sweeps in by_measure.items():
         rows.append(_interval_row(measure, *map(list, zip(*sweeps, strict=True))))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=_INTERVAL_COLUMNS)
 
 
 def _interval_row(

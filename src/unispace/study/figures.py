@@ -47,12 +47,11 @@ _ESTIMATE: dict[str, Any] = {"marker": "D", "markersize": 5, "color": _CHOOSER_C
 _GROUP_WIDTH = 0.8
 _METHOD_COLOURS = {"jule": BLUE, "depict": VERMILION}
 _TASK_MARKERS = dict(zip(TASKS, "o^", strict=True))
-_LIMITS = (-1.08, 1.08)
-_TICKS = (-1, -0.5, 0, 0.5, 1)
-_MARKERS = "osD^vP"
+_CORRELATION_LIMITS = (-1.08, 1.08)
+_CORRELATION_TICKS = (-1, -0.5, 0, 0.5, 1)
+_METHOD_MARKERS = "osD^vP"
 _MOST_SETTINGS = 40
 _WINNER: Style = {"marker": "*", "markersize": 15, "color": "black", "markerfacecolor": "none", "linestyle": ""}
-
 
 # Only the workflow's own processes load this module.
 matplotlib.rcParams.update({"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42})
@@ -180,11 +179,17 @@ def _draw_sweeps(axes: Axes, cells: pd.DataFrame) -> None:
         axes.scatter(own["published"], own["ours"], 16, _METHOD_COLOURS[method], marker=_TASK_MARKERS[task], zorder=3)
     if cells["ours"].isna().all():
         axes.text(0, 0, "No sweep has\na correlation", ha="center", va="center", backgroundcolor="white")
-    axes.set(xlim=_LIMITS, ylim=_LIMITS, xticks=_TICKS, yticks=_TICKS, aspect="equal")
+    axes.set(
+        xlim=_CORRELATION_LIMITS,
+        ylim=_CORRELATION_LIMITS,
+        xticks=_CORRELATION_TICKS,
+        yticks=_CORRELATION_TICKS,
+        aspect="equal",
+    )
     _without_frame(axes)
 
 
-def _key(outline: Outline, sweep: SweepName) -> Line2D:
+def _sweep_key(outline: Outline, sweep: SweepName) -> Line2D:
     colour = _METHOD_COLOURS[sweep.method]
     return Line2D([], [], color=colour, marker=_TASK_MARKERS[sweep.task], linewidth=0, label=outline.describe(sweep))
 
@@ -202,7 +207,7 @@ def comparison_figure(outline: Outline, intervals: pd.DataFrame) -> Figure:
         axes.set(xlabel="The paper's", ylabel="Ours")
         axes.label_outer()
     kinds = {(sweep.method, sweep.task): sweep for sweep in shared_sweeps(outline)}
-    _add_legend(figure, [_key(outline, sweep) for sweep in kinds.values()])
+    _add_legend(figure, [_sweep_key(outline, sweep) for sweep in kinds.values()])
     return figure
 
 
@@ -238,7 +243,7 @@ def methods_figure(title: str, pooled: pd.DataFrame, method_titles: Mapping[str,
     keys = []
     for row, method in enumerate(methods):
         runs = pooled[pooled["method"] == method]
-        marker = _MARKERS[list(method_titles).index(method) % len(_MARKERS)]
+        marker = _METHOD_MARKERS[list(method_titles).index(method) % len(_METHOD_MARKERS)]
         style: Style = {"color": colours[method], "marker": marker, "linestyle": "", "markersize": 4.5, "alpha": 0.85}
         offsets = 0.2 * np.sin(2.4 * np.arange(len(runs)))  # so that equal scores do not hide each other
         keys += panels[0].plot(runs["score"], row + offsets, label=method_titles[method], **style)
