@@ -13,6 +13,7 @@ N = 120
 IDS = pd.Index([f"cell{row * 7 % N}" for row in range(N)])
 TRUTH = np.arange(N) % 4
 TYPES = np.array(["T", "B", "NK", "=mono"])[TRUTH]
+CLASSES = ["T cell", "=B", "7", None]
 DONORS = pd.Series(np.where(np.arange(N) < 50, "_a", "$b^$"), index=IDS, name="donor")
 WORDS = ["refund card", "zürich flight", "पासवर्ड login", "退款 delivery"]
 TEXTS = pd.Series([f'the {WORDS[kind]}, "please" help\nwith {row}' for row, kind in enumerate(TRUTH)], index=IDS)
@@ -51,6 +52,12 @@ def cells():
     return quiet_rank(
         cell_runs(), truth=truth, covariates=pd.DataFrame({"donor": DONORS, "depth": depth}), compare=True
     )
+
+
+@cache
+def labelled_cells():
+    """No label reaches the fourth type."""
+    return quiet_rank(cell_runs(), known={IDS[row]: CLASSES[row % 4] for row in range(24) if row % 4 < 3}, compare=True)
 
 
 def showing(given, **values):

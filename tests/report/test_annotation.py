@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from tests.examples import make_sweep, quiet_rank
-from tests.report.sweeps import IDS, TYPES, cells
+from tests.report.sweeps import CLASSES, IDS, TRUTH, TYPES, cells, labelled_cells
 from unispace import InputError, UnispaceWarning
 from unispace.report.annotation import require_safe_copy, write_annotated_copy
 
@@ -35,6 +35,18 @@ def test_write_to_follows_the_ids_and_can_be_saved(tmp_path):
     cells().write_to(adata)
     adata.write_h5ad(tmp_path / "saved.h5ad")
     assert_annotated(anndata.read_h5ad(tmp_path / "saved.h5ad"))
+
+
+def test_classes_are_added_and_go_with_the_ranking_that_had_them(tmp_path):
+    adata = make_adata(IDS[::-1])
+    labelled_cells().write_to(adata)
+    adata.write_h5ad(tmp_path / "saved.h5ad")
+    obs = anndata.read_h5ad(tmp_path / "saved.h5ad").obs[::-1]
+    assert obs["unispace_class"].astype(object).fillna("").tolist() == [CLASSES[kind] or "" for kind in TRUTH]
+    np.testing.assert_array_equal(obs["unispace_class_confidence"], labelled_cells().class_confidence)
+    assert len(set(adata.uns["unispace_class_colors"])) == 3
+    cells().write_to(adata, overwrite=True)
+    assert not [name for name in (*adata.obs, *adata.uns) if "class" in name]
 
 
 def test_nothing_is_overwritten_unless_asked():

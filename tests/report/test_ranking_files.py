@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.report.sweeps import IDS, TYPES, cell_runs, cells, having
+from tests.examples import quiet_rank
+from tests.report.sweeps import CLASSES, IDS, TRUTH, TYPES, cell_runs, cells, having, labelled_cells
 from unispace import InputError
 from unispace.io.output_folder import RECORD
 from unispace.report.ranking_files import as_command, require_safe_target, write_ranking
@@ -13,7 +14,7 @@ from unispace.report.terminal import print_ranking
 
 FIGURES = {f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")}
 TEXTS = {"ranking.csv", "scores.csv", "embedding.csv", "samples.csv", "clusters.csv"}
-TEXTS |= {"methods.txt", "report.html", "summary.json", "partitions.csv"}
+TEXTS |= {"methods.txt", "report.html", "summary.json", "partitions.csv", "to_label.csv"}
 
 
 def contents(folder):
@@ -39,6 +40,34 @@ def test_the_files_hold_what_the_result_holds(tmp_path):
 
     write_ranking(tmp_path, replace(result, unified_points=None), figures=False)
     assert set(contents(tmp_path)) == TEXTS - {"embedding.csv"}
+
+
+def test_known_labels_give_classes_in_every_file(tmp_path):
+    result = labelled_cells()
+    write_ranking(tmp_path, result, figures=False)
+    samples = pd.read_csv(tmp_path / "samples.csv", keep_default_na=False)
+    written = np.array(["T cell", "'=B", "7", ""])
+    assert samples["class"].tolist() == written[TRUTH].tolist()
+    np.testing.assert_allclose(samples["class_confidence"], result.class_confidence)
+    assert result.clusters.set_index("cluster")["class"].to_dict() == dict(zip(TYPES[:4], CLASSES, strict=True))
+    summary = json.loads((tmp_path / "summary.json").read_bytes())
+    assert (summary["n_known"], summary["classes"]) == (18, dict.fromkeys(CLASSES[:3], 30))
+    assert "unknown" in [text.get_text() for text in result.plot_space("class").axes[0].get_legend().get_texts()]
+
+
+def test_to_label_is_filled_in_passed_back_and_kept(tmp_path):
+    file = tmp_path / "to_label.csv"
+    first = quiet_rank(cell_runs(), out=tmp_path)
+    asked = pd.read_csv(file, dtype=str)
+    assert (asked["id"].tolist(), asked["label"].count()) == (first.to_label(), 0)
+    asked.loc[:7, "label"] = TYPES[IDS.get_indexer(asked["id"][:8])]
+    asked.to_csv(file, index=False)
+    filled = file.read_bytes()
+    second = quiet_rank(cell_runs(), known=file, out=tmp_path)
+    assert file.read_bytes() == filled
+    following = pd.read_csv(tmp_path / "unispace-to_label.csv")
+    assert (set(following["id"][:8]), following["id"][8:].tolist()) == (set(asked["id"][:8]), second.to_label())
+    assert quiet_rank(cell_runs(), known=tmp_path / "unispace-to_label.csv").classes.equals(second.classes)
 
 
 def test_a_second_process_draws_the_same_figures_and_the_parent_does_once_it_has_ended(tmp_path):

@@ -361,6 +361,17 @@ def test_samples_are_labelled_by_keyboard_survive_a_reload_and_download_for_know
     assert page.inner_text("#known-command") == "unispace rank '<runs>' --known labels.csv"
 
 
+def test_known_labels_name_the_clusters_and_a_wrong_one_is_named_unless_anonymous(tmp_path, open_page):
+    known = dict(zip(IDS[:41], [*TYPES[:40], "NK"], strict=True))
+    result = quiet_rank(cell_runs(), known=known, compare=True)
+    page = open_page(save(result, tmp_path))
+    assert f"{IDS[40]} (NK among T)" in page.inner_text("#answer")
+    assert column(page, "class", "cluster-table") == column(page, "name", "cluster-table")
+    assert page.inner_text("#second-colouring option:checked") == "class"
+    assert page.inner_text("#question") == result.to_label(1)[0]
+    assert not re.search(r"cell\d", ranking_page(result, anonymous=True))
+
+
 def test_an_anonymous_page_holds_no_id_and_no_content(tmp_path, open_page):
     file = save(showing(TEXTS, notes=[f"It lacks {IDS[3]}."], questions=np.arange(6)), tmp_path, anonymous=True)
     assert not re.search(r"cell\d|refund|please", file.read_text("utf-8"))

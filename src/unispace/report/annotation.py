@@ -17,7 +17,7 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning, first_few
 from unispace.io.arrays import open_for_reading
 from unispace.io.output_folder import require_writable
-from unispace.report.drawing import by_run
+from unispace.report.drawing import GREY, Categories, by_column, by_run
 from unispace.report.methods import methods_text
 from unispace.report.wording import counted
 from unispace.selection.result import Ranking
@@ -30,9 +30,9 @@ UnifiedPoints = Callable[[], Array | None]
 def _keys(key: str) -> dict[str, list[str]]:
     """All that may be written, by AnnData's attribute."""
     return {
-        "obs": [f"{key}_cluster", f"{key}_consensus", f"{key}_confidence"],
+        "obs": [f"{key}_{name}" for name in ("cluster", "consensus", "confidence", "class", "class_confidence")],
         "obsm": [f"X_{key}"],
-        "uns": [key, f"{key}_cluster_colors", f"{key}_consensus_colors"],
+        "uns": [key, *(f"{key}_{name}_colors" for name in ("cluster", "consensus", "class"))],
     }
 
 
@@ -111,6 +111,15 @@ def _additions(ranked: Ranking, points: UnifiedPoints, obs_names: pd.Index, key:
         obs[name] = pd.Categorical.from_codes(np.where(is_ranked, colouring.codes[rows], -1), colouring.names)
         uns[f"{name}_colors"] = np.array(colouring.colours, dtype=object)
     obs[f"{key}_confidence"] = np.where(is_ranked, ranked.confidence[rows], np.nan)
+    if ranked.classes is not None and ranked.class_confidence is not None:
+        names = [str(name) for name in ranked.classes.cat.categories]
+        codes = ranked.classes.cat.codes.to_numpy()
+        obs[f"{key}_class"] = pd.Categorical.from_codes(np.where(is_ranked, codes[rows], -1), names)
+        obs[f"{key}_class_confidence"] = np.where(is_ranked, ranked.class_confidence[rows], np.nan)
+        drawn = by_column("class", ranked.classes, best)
+        assert isinstance(drawn, Categories)
+        colours = dict(zip(drawn.names, drawn.colours, strict=True))
+        uns[f"{key}_class_colors"] = np.array([colours.get(name, GREY) for name in names], dtype=object)
     if (space := points()) is not None:
         obsm[f"X_{key}"] = np.where(is_ranked[:, None], space[rows], np.nan)
     return {"obs": obs, "obsm": obsm, "uns": uns}

@@ -145,7 +145,7 @@ def by_run(run: Run, best: Run, noise: str = "noise") -> Categories:
     return _categories(run.name, *_in_reading_order(run), best, noise, is_partition=True)
 
 
-def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
+def by_column(title: str, column: pd.Series, best: Run, missing: str = "no value") -> Colouring:
     """Numbers get a colour scale. Categoricals, text and flags get a colour for each value."""
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan)
@@ -155,22 +155,31 @@ def by_column(title: str, column: pd.Series, best: Run) -> Colouring:
     counts = column.value_counts().loc[lambda count: count > 0]
     kept = sorted(counts.index[:_MOST_CATEGORIES], key=lambda value: reading_order(str(value)))
     codes = pd.Index(kept, dtype=object).get_indexer(column.astype(object))
-    rest = "other" if len(counts) > len(kept) else "no value"
+    rest = "other" if len(counts) > len(kept) else missing
     return _categories(title, codes, [str(value) for value in kept], best, rest, is_partition=False)
 
 
+def _class_colourings(ranked: Ranking) -> list[Colouring]:
+    """Empty without known labels."""
+    if ranked.classes is None or ranked.class_confidence is None:
+        return []
+    classes = by_column("class", ranked.classes, ranked.best_run, missing="unknown")
+    return [classes, Quantity("class_confidence", ranked.class_confidence, 0, 1)]
+
+
 def other_colourings(ranked: Ranking) -> list[Colouring]:
-    """The confidence, the consensus, and the user's columns."""
+    """The confidence, the consensus, the classes with their confidence, and the user's columns."""
     best = ranked.best_run
+    own: list[Colouring] = [Quantity("confidence", ranked.confidence, 0, 1), by_run(ranked.consensus_run, best)]
     columns = [by_column(str(name), column, best) for name, column in user_columns(ranked).items()]
-    return [Quantity("confidence", ranked.confidence, 0, 1), by_run(ranked.consensus_run, best), *columns]
+    return [*own, *_class_colourings(ranked), *columns]
 
 
 def main_colourings(ranked: Ranking) -> list[Colouring]:
-    """What one figure has room for: the best run, the confidence, and a second row if the user gave columns."""
+    """What one figure has room for: the best run, the confidence, and a second row of classes or the user's columns."""
     best = ranked.best_run
-    confidence, consensus, *columns = other_colourings(ranked)
-    second_row = [*columns, consensus][:2] if columns else []
+    confidence, consensus, *others = other_colourings(ranked)
+    second_row = [*others, consensus][:2] if others else []
     return [by_run(best, best), confidence, *second_row]
 
 

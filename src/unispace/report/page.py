@@ -18,7 +18,7 @@ from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.io.output_folder import encoded
 from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.correlation import spearman
-from unispace.report.answer import choice_sentence, n_labelled, plain_answer, why_it_won
+from unispace.report.answer import Answer, choice_sentence, n_labelled, plain_answer, why_it_won
 from unispace.report.comparison import (
     ScorerRanking,
     all_scorers,
@@ -48,6 +48,7 @@ from unispace.report.methods import glossary_terms, layout_caveat, layout_name, 
 from unispace.report.sample_tables import (
     cluster_name,
     cluster_table,
+    known_table,
     ranked_rows,
     ranked_runs,
     sample_ids,
@@ -82,7 +83,7 @@ def ranking_page(
     """
     rows = ranked_rows(ranked)
     scorers = all_scorers(ranked)
-    answer = plain_answer(ranked)
+    answer = page_answer(ranked, anonymous)
     data = {
         "runs": rows["run"].tolist(),
         "scorers": [_scorer_data(ranked, scorer) for scorer in scorers],
@@ -113,6 +114,15 @@ def ranking_page(
         n_labelled=n_labelled(ranked),
         data=data,
     )
+
+
+def page_answer(ranked: Ranking, anonymous: bool) -> Answer:
+    """An anonymous one does not name the samples whose labels look wrong."""
+    answer = plain_answer(ranked)
+    if not anonymous or not ranked.learnt:
+        return answer
+    named = [f"{sample_ids(ranked)[row]} (" for row in ranked.learnt.classes.suspects]
+    return answer._replace(labels=[text for text in answer.labels if not any(name in text for name in named)])
 
 
 def data_held(ranked: Ranking) -> str:
@@ -226,6 +236,9 @@ def _sample_data(ranked: Ranking, winners: list[str], anonymous: bool) -> dict[s
         "nPoints": len(rows),
         "nSamples": ranked.sweep.n_samples,
         "hasIds": ranked.ids is not None,
+        "classColouring": None
+        if ranked.classes is None
+        else len(runs) + [each.title for each in others].index("class"),
         "palette": _PALETTE,
         "scale": VIRIDIS,
         "space": None if plane is None else _space_data(ranked, plane),
@@ -340,7 +353,7 @@ def _questions(ranked: Ranking, anonymous: bool) -> list[int]:
     known = ranked.sweep.known
     if anonymous or (known is not None and np.count_nonzero(known != UNLABELLED) > MOST_POINTS):
         return []
-    return [int(row) for row in getattr(ranked, "questions", ())]
+    return [int(row) for row in ranked.questions]
 
 
 def _labelling_data(ranked: Ranking, questions: list[int]) -> dict[str, Any] | None:
@@ -348,10 +361,7 @@ def _labelling_data(ranked: Ranking, questions: list[int]) -> dict[str, Any] | N
     if not questions:
         return None
     sweep, ids = ranked.sweep, sample_ids(ranked)
-    known = []
-    if sweep.known is not None and sweep.known_names is not None:
-        rows = np.flatnonzero(sweep.known != UNLABELLED)
-        known = [[str(ids[row]), str(sweep.known_names[sweep.known[row]])] for row in rows]
+    known = known_table(ranked).map(str).to_numpy().tolist()
     key = hashlib.sha256(ascii(ids[:1000].tolist()).encode())
     for run in sweep.usable:
         key.update(run.labels[:10_000].tobytes() + run.embedding[:1].tobytes())

@@ -20,13 +20,15 @@ from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
 from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
-from unispace.report.answer import n_labelled, plain_answer, why_it_won
+from unispace.report.answer import n_labelled, why_it_won
 from unispace.report.drawing import cluster_tree, main_colourings, score_chart
 from unispace.report.methods import layout_caveat, layout_name, methods_text
-from unispace.report.page import ranking_page
+from unispace.report.page import page_answer, ranking_page
 from unispace.report.sample_tables import (
     embedding_table,
+    known_table,
     partition_table,
+    question_table,
     ranked_rows,
     ranked_runs,
     sample_table,
@@ -65,7 +67,7 @@ def write_ranking(
     drawn = _start_drawing(ranked, command.painter) if figures else dict
     page = ranking_page(ranked, anonymous, title, back_link, known_command or command.known_command)
     contents = {name: encoded(text) for name, text in (_texts(ranked) | {"report.html": page}).items()}
-    summary = _summary(ranked)
+    summary = _summary(ranked, anonymous)
     contents |= drawn()
     inputs = [*ranked.sweep.files, *(ranked.contents.files if ranked.contents else ())]
     target = OutputFolder(folder, inputs, _FIXED_NAMES)
@@ -90,13 +92,15 @@ def _texts(ranked: Ranking) -> dict[str, str]:
         "partitions.csv": csv_text(partition_table(ranked)),
         "methods.txt": f"{methods_text(ranked)}\n",
     }
+    if len(ranked.questions):
+        texts["to_label.csv"] = csv_text(question_table(ranked))
     if ranked.unified_points is not None:
         texts["embedding.csv"] = csv_text(embedding_table(ranked, ranked.unified_points))
     return texts
 
 
-def _summary(ranked: Ranking) -> dict[str, Any]:
-    sweep = ranked.sweep
+def _summary(ranked: Ranking, anonymous: bool) -> dict[str, Any]:
+    sweep, classes = ranked.sweep, ranked.classes
     versions = {"unispace": __version__, "python": platform.python_version()}
     return {
         "format_version": FORMAT_VERSION,
@@ -107,10 +111,12 @@ def _summary(ranked: Ranking) -> dict[str, Any]:
         "n_clusters": ranked.n_clusters,
         "n_clusters_range": ranked.n_clusters_range,
         "n_clusters_notes": ranked.n_clusters_notes,
-        "answer": plain_answer(ranked)._asdict(),
+        "answer": page_answer(ranked, anonymous)._asdict(),
         "explanation": " ".join(why_it_won(ranked)),
         "n_samples": sweep.n_samples,
         "n_labelled": n_labelled(ranked),
+        "n_known": len(known_table(ranked)),
+        "classes": None if classes is None else {str(name): n for name, n in classes.value_counts(sort=False).items()},
         "read_as": sweep.read_as,
         "ranked": ranked_rows(ranked)["run"].tolist(),
         "left_out": [

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import NOISE, Array
+from unispace.base.arrays import NOISE, UNLABELLED, Array
 from unispace.report.contents import cluster_profiles
 from unispace.report.wording import percent, reading_order
 from unispace.runs.run import Run
@@ -51,7 +51,25 @@ def best_labels(ranked: Ranking) -> pd.Series:
 
 def sample_table(ranked: Ranking) -> pd.DataFrame:
     """The columns of samples.csv."""
-    return best_labels(ranked).reset_index().assign(consensus=ranked.consensus, confidence=ranked.confidence)
+    table = best_labels(ranked).reset_index().assign(consensus=ranked.consensus, confidence=ranked.confidence)
+    if ranked.classes is not None:
+        table["class"], table["class_confidence"] = ranked.classes.array, ranked.class_confidence
+    return table
+
+
+def known_table(ranked: Ranking) -> pd.DataFrame:
+    """The id and label of each sample whose class the user gave."""
+    known, names = ranked.sweep.known, ranked.sweep.known_names
+    if known is None or names is None:
+        return pd.DataFrame(columns=["id", "label"])
+    rows = np.flatnonzero(known != UNLABELLED)
+    return pd.DataFrame({"id": sample_ids(ranked)[rows], "label": names[known[rows]]}, dtype=object)
+
+
+def question_table(ranked: Ranking) -> pd.DataFrame:
+    """The columns of to_label.csv. The known labels come first, so that one file serves the next call."""
+    asked = [[name, ""] for name in sample_ids(ranked)[ranked.questions]]
+    return pd.DataFrame([*known_table(ranked).to_numpy().tolist(), *asked], columns=["id", "label"], dtype=object)
 
 
 def cluster_table(ranked: Ranking) -> pd.DataFrame:
@@ -68,6 +86,8 @@ def cluster_table(ranked: Ranking) -> pd.DataFrame:
             "confused_with": confused_with.mask(partners == NOISE),
         }
     )
+    if ranked.classes is not None:
+        table["class"] = pd.Series([ranked.cluster_classes.get(cluster) for cluster in clusters], dtype=object)
     return table.loc[sorted(clusters, key=lambda cluster: reading_order(names[cluster]))].reset_index(drop=True)
 
 

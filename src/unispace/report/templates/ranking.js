@@ -14,11 +14,11 @@ const fingerprint = JSON.stringify([data.runs, data.scorers.map((scorer) => scor
 let state = history.state?.fingerprint === fingerprint ? history.state : stateFor(0);
 const winner = () => data.scorers[state.scorer].order[0];
 
-// The winner, beside the runner-up or beside the run that was chosen instead.
+// The winner, beside the classes, the runner-up or the run that was chosen instead.
 function stateFor(scorer) {
   const [first, runnerUp = first] = data.scorers[scorer].order;
   const sorted = { ranking: ["rank", "ascending"], "cluster-table": ["name", "ascending"] };
-  return { fingerprint, scorer, colourings: [first, first === 0 ? runnerUp : 0], selection: null, sorted };
+  return { fingerprint, scorer, colourings: [first, first === 0 ? (data.classColouring ?? runnerUp) : 0], selection: null, sorted };
 }
 
 function update(changes, show) {
