@@ -21,7 +21,8 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != RECORD}
 
 
-def test_the_files_hold_what_the_result_holds(tmp_path):
+def test_the_files_hold_what_the_result_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr("unispace.report.ranking_files._ROWS_AT_ONCE", 50)
     result = cells()
     assert write_ranking(tmp_path, result) == []
     assert set(contents(tmp_path)) == TEXTS | FIGURES

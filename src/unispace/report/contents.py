@@ -42,10 +42,11 @@ _WIDE_ABOVE = 100
 _MOST_CATEGORIES = 30
 _WORDS_OF_PROSE = 4
 _EXAMPLES = 6
-_SHARES_NAMED = 5
+_SHARES_NAMED = 12
 _NOTHING = "nothing sets it apart"
+_LETTER = r"[^\s\d\x00-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f\u4e00-\u9fff\uff00-\uff20]"
 # Two letters or more, of any script. Chinese and Japanese have no spaces, so pairs of characters stand for words.
-_WORD = r"[\u4e00-\u9fff]{2}|[^\s\d\x00-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f\u4e00-\u9fff\uff00-\uff20]{2,}"
+_WORD = rf"[\u4e00-\u9fff]{{2}}|{_LETTER}{{2,}}(?:['\u2019]t\b)?"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,7 +110,8 @@ class Texts(Contents):
             own, others = inside / size, (outside + 1) / (weights.sum() - size + 1)
             candidates = np.flatnonzero((own > 1.5 * others) & (own * n_rows > 1.5))
             merit = (interest * own)[candidates] * np.log(own[candidates] / others[candidates])
-            found[cluster] = ", ".join(words[candidates[np.argsort(-merit, kind="stable")[:_KEY_WORDS]]]) or _NOTHING
+            best = [at for at in np.argsort(-merit, kind="stable")[:_KEY_WORDS] if merit[at] > merit.max() / 15]
+            found[cluster] = ", ".join(words[candidates[best]]) or _NOTHING
         return found
 
     def shown(self, rows: Array, sizes: Array, labels: Array) -> Iterator[str]:

@@ -41,6 +41,7 @@ FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
 _FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
 _ALL_NAMES = (*_FIXED_NAMES, "samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt", *_FIGURES)
+_ROWS_AT_ONCE = 20_000
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
 
@@ -89,7 +90,7 @@ def _texts(ranked: Ranking) -> dict[str, str]:
         "scores.csv": csv_text(ranked.scores),
         "samples.csv": csv_text(sample_table(ranked)),
         "clusters.csv": csv_text(ranked.clusters),
-        "partitions.csv": csv_text(partition_table(ranked)),
+        "partitions.csv": _partitions_text(ranked),
         "methods.txt": f"{methods_text(ranked)}\n",
     }
     if len(ranked.questions):
@@ -97,6 +98,13 @@ def _texts(ranked: Ranking) -> dict[str, str]:
     if ranked.unified_points is not None:
         texts["embedding.csv"] = csv_text(embedding_table(ranked, ranked.unified_points))
     return texts
+
+
+def _partitions_text(ranked: Ranking) -> str:
+    """In blocks, as the whole table of a large sweep would take ten times the memory of its text."""
+    header = csv_text(partition_table(ranked, slice(0)))
+    blocks = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, ranked.sweep.n_samples, _ROWS_AT_ONCE))
+    return header + "".join(csv_text(partition_table(ranked, rows)).removeprefix(header) for rows in blocks)
 
 
 def _summary(ranked: Ranking, anonymous: bool) -> dict[str, Any]:

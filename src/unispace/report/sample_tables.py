@@ -117,15 +117,13 @@ def user_columns(ranked: Ranking) -> pd.DataFrame:
     return columns if ranked.sweep.batch is None or name in columns else columns.rename(columns={"batch": name})
 
 
-def partition_table(ranked: Ranking) -> pd.DataFrame:
-    """The id, and every ranked run's clusters under their own names."""
-    columns = {"id": sample_ids(ranked).to_numpy()}
-    for run in ranked_runs(ranked):
-        names = own_names(run, run.labels)
-        columns["id (run)" if run.name == "id" else run.name] = (
-            pd.Categorical(names) if names.dtype == object else names
-        )
-    return pd.DataFrame(columns)
+def partition_table(ranked: Ranking, rows: slice) -> pd.DataFrame:
+    """Some rows of partitions.csv: the id, and every ranked run's clusters under their own names."""
+    names = {run: "id (run)" if run.name == "id" else run.name for run in ranked_runs(ranked)}
+    columns = {name: own_names(run, run.labels[rows]) for run, name in names.items()}
+    return pd.DataFrame(
+        {"id": range(ranked.sweep.n_samples)[rows] if ranked.ids is None else ranked.ids[rows]} | columns
+    )
 
 
 def embedding_table(ranked: Ranking, points: Array) -> pd.DataFrame:
