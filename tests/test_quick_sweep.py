@@ -159,3 +159,13 @@ def test_labels_filled_in_are_kept_train_nothing_and_name_the_clusters():
     assert pd.read_csv("out/samples.csv")["class"].tolist() == kinds
     unispace("predict", "out", "my data.csv")
     assert pd.read_csv("predictions.csv")["class"].tolist() == kinds
+
+
+@pytest.mark.long
+def test_the_pages_show_the_data_unless_they_are_anonymous():
+    pd.read_csv("my data.csv").assign(id=[f"patient{row}" for row in range(120)]).iloc[:, 1:].to_csv(
+        "my data.csv", index=False
+    )
+    for flags, is_shown in (((), True), (("--anonymous",), False)):
+        assert ("contain your samples' ids and values" in small_sweep(*flags)) == is_shown
+        assert any("patient7" in page.read_text("utf-8") for page in Path("out").rglob("*.html")) == is_shown

@@ -316,7 +316,7 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
         reasons = outcome.notes or read_results(results / "runs.csv")["reason"].unique()
         raise InputError(f"no run could be chosen. {' '.join(reasons)} See {paths['report.html']}.")
     answer = Answer(**outcome.answer)
-    lines = [answer.choice, answer.clusters, answer.sureness, f"Consensus, in samples.csv: {answer.consensus}"]
+    lines = [answer.choice, answer.clusters, answer.sureness, answer.consensus]
     lines += [f"Verdict: {answer.verdict}. {answer.verdict_meaning}", *answer.doubts, *answer.labels]
     tell("\n".join(["", *lines, "", *kept_notes(paths)]))
     tell(f"The clusters are in {paths['samples.csv']}, and {paths['report.html']} explains them.")
@@ -324,7 +324,7 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
         tell(f"The pages that it links to contain {outcome.data_held}. --anonymous leaves them out.")
     if "to_label.csv" in paths:
         questions = shlex.quote(str(paths["to_label.csv"]))
-        tell(f"For a better choice, fill in {questions}, and run this command with --known {questions}")
+        tell(f"To give labels, fill in {questions}, and run this command with --known {questions}")
     tell(f"To label new samples: unispace predict {shlex.quote(str(out))} NEW_DATA")
 
 

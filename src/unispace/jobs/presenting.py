@@ -22,9 +22,8 @@ from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, files_at, write_text
 from unispace.jobs import COMMAND_VARIABLE, Job
 from unispace.jobs.scoring import ScoringTask, cached_ranking
-from unispace.report.answer import plain_answer
 from unispace.report.contents import read_contents
-from unispace.report.page import data_held
+from unispace.report.page import data_held, page_answer
 from unispace.report.ranking_files import remove_ranking, write_ranking
 from unispace.runs.store import read_run
 from unispace.study import contents, typesetting
@@ -98,8 +97,8 @@ def show_ranking(task: RankingTask, job: Job) -> None:
             known_command=os.environ.get(COMMAND_VARIABLE, _COMMAND_FOR_A_CONFIG),
         )
         named = ranked.clusters.reindex(columns=["cluster", "class"]).dropna().astype(str)
-        held = "" if task.anonymous else data_held(ranked)
-        outcome = Outcome(plain_answer(ranked)._asdict(), [*ranked.notes, *kept], dict(named.to_numpy()), held)
+        notes, held = ([], "") if task.anonymous else (ranked.notes, data_held(ranked))  # notes may name samples
+        outcome = Outcome(page_answer(ranked, task.anonymous)._asdict(), [*notes, *kept], dict(named.to_numpy()), held)
     write_text(job.out / OUTCOME_FILE, json.dumps(outcome._asdict(), indent=2) + "\n")
 
 

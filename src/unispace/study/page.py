@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
+import yaml
 from jinja2 import ChoiceLoader, PackageLoader
 
 from unispace.experiment.chosen import HELD_OUT_FILE, held_out_notes, read_outcome
@@ -77,6 +78,7 @@ def study_page(outline: Outline, folder: Path, link_prefix: str = "") -> str:
     datasets = [
         each | {"title": outline.dataset_titles[each["dataset"]]} for each in read_descriptions(outline, folder)
     ]
+    config = (folder / "config.yaml").read_text(encoding="utf-8")
     two_views = [dataset for dataset in datasets if "known_pairs" in dataset]
     topics = [_topic(anchor, outline, folder, tables) for anchor in _TOPIC_TITLES]
 
@@ -88,7 +90,7 @@ def study_page(outline: Outline, folder: Path, link_prefix: str = "") -> str:
     return template.render(
         experiment=outline.experiment,
         scorer=scorer_title(*outline.chooser),
-        warnings=_warnings(outline, folder),
+        warnings=_warnings(outline, folder, anonymous=yaml.safe_load(config).get("anonymous", False)),
         claims=claims,
         thresholds=(CLEAR_DIFFERENCE, SMALL_RANGE),
         main_tables=main_tables,
@@ -100,7 +102,7 @@ def study_page(outline: Outline, folder: Path, link_prefix: str = "") -> str:
         two_views=two_views,
         collected=COLLECTED,
         symbols=MARKUP_SYMBOLS,
-        config=(folder / "config.yaml").read_text(encoding="utf-8"),
+        config=config,
         link=lambda path: quote(link_prefix + path),
     )
 
@@ -179,9 +181,11 @@ def _sweep(
     }
 
 
-def _warnings(outline: Outline, folder: Path) -> list[str]:
+def _warnings(outline: Outline, folder: Path, anonymous: bool) -> list[str]:
     files = (folder / "datasets" / f"{name}.warnings.txt" for name in outline.dataset_titles)
     warnings = [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+    if anonymous and warnings:
+        warnings = ["There are notes on the data, which may name samples. They are in the folder datasets/."]
     if outline.held_out:
         warnings += held_out_notes(outline, read_results(folder / HELD_OUT_FILE))
     return warnings
