@@ -15,8 +15,9 @@ ROOT = Path(__file__).parents[1]
 _WIDTH = 860
 # The picture has the answer, the first clusters and the two plots. The rest of the page is left out.
 _EXCERPT = """
-main > :not(h1, h1 + p, #answer, #clusters, #space-section), section > :is(p, .choices), #answer .wide :is(h2, details, ul),
-#answer .wide:not(#verdict), #cluster-table tbody tr:nth-child(n + 5) { display: none }
+main > :not(h1, h1 + p, #answer, #clusters, #space-section), section > :is(p, .choices),
+#answer .wide :is(h2, details, ul), #answer .wide:not(#verdict),
+#cluster-table tbody tr:nth-child(n + 5) { display: none }
 h2 { margin-top: 20px }
 """
 
