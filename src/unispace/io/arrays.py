@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
@@ -94,11 +95,11 @@ class NamedArrays(Mapping[str, Any]):
 
     @property
     def has_embedding(self) -> bool:
-        return bool(self._named_coordinates()) or any(plain_name(name) in EMBEDDING_NAMES for name in self)
+        return bool(self._named_coordinates) or any(plain_name(name) in EMBEDDING_NAMES for name in self)
 
     @property
     def has_labels(self) -> bool:
-        return self._options.labels in self or bool(self._partition_candidates())
+        return self._options.labels in self or bool(self._partition_candidates)
 
     def embedding(self, key: str | None = None, flatten: bool = False) -> Rows:
         key = key or self._choose_embedding(_DATA_NAMES if flatten else EMBEDDING_NAMES)
@@ -107,10 +108,10 @@ class NamedArrays(Mapping[str, Any]):
         require_sample_count(next(iter(self.shape(key)), 0), self._source(key))
         rows = as_embedding(self[key], self._source(key), flatten, keep_sparse=flatten)
         rows = replace(rows, feature_names=self._feature_names if key == "data" else None)
-        return self._described(rows, ReadAs(coordinates=(key,), coordinates_named=key in self._named_coordinates()))
+        return self._described(rows, ReadAs(coordinates=(key,), coordinates_named=key in self._named_coordinates))
 
     def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
-        named = key or self._only_array() or self._options.labels
+        named = key or self._only_array or self._options.labels
         key, competing = (named, "") if named else self._choose_partition()
         rows = self.column(key)
         return partition_of(replace(rows, read_as=replace(rows.read_as, competing_column=competing)))
@@ -118,15 +119,14 @@ class NamedArrays(Mapping[str, Any]):
     def column(
         self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
     ) -> Rows:
-        key = key or self._only_array() or first_present(self, usual_names)
+        key = key or self._only_array or first_present(self, usual_names)
         if key is None:
             raise InputError(f"{self._path}: cannot tell which array is meant ({first_few(self, 20)}). Use FILE:KEY.")
         rows = replace(as_column(self._vector(key), self._source(key)), name=key if len(self) > 1 else "")
         return self._described(rows, ReadAs(column=key))
 
     def columns(self, partner: Rows | None = None) -> dict[str, Rows]:
-        id_name = self._id_name()
-        return {name: self.column(name) for name in self if name != id_name and self._has_one_per_sample(name)}
+        return {name: self.column(name) for name in self if name != self._id_name and self._has_one_per_sample(name)}
 
     def _vector(self, name: str) -> Array:
         """An array that should have one value per sample, whether it was saved as a row or as a column."""
@@ -136,6 +136,7 @@ class NamedArrays(Mapping[str, Any]):
     def _source(self, key: str) -> str:
         return str(self._path) if len(self) == 1 else f"{self._path}:{key}"
 
+    @cached_property
     def _id_name(self) -> str | None:
         if self._options.ids in self:
             return self._options.ids
@@ -152,10 +153,14 @@ class NamedArrays(Mapping[str, Any]):
             return False
         return values is not None and len(set(values.tolist())) == len(values)
 
+    @cached_property
+    def _embedding_lengths(self) -> list[Shape]:
+        names = self._named_coordinates or [name for name in self if plain_name(name) in EMBEDDING_NAMES]
+        return [self.shape(name)[:1] for name in names]
+
     def _has_one_per_sample(self, name: str) -> bool:
         """Whether it is a vector as long as the embedding, if the file has one."""
-        embeddings = self._named_coordinates() or [other for other in self if plain_name(other) in EMBEDDING_NAMES]
-        lengths = [self.shape(other)[:1] for other in embeddings]
+        lengths = self._embedding_lengths
         try:
             shape = self.shape(name)
         except InputError:  # such as a link that leads nowhere
@@ -163,19 +168,20 @@ class NamedArrays(Mapping[str, Any]):
         size = math.prod(shape)
         return size > 1 and size == max(shape) and (not lengths or (size,) in lengths)
 
-    def _described(self, rows: Rows, roles: ReadAs) -> Rows:
+    def _described(self, rows: Rows, read_as: ReadAs) -> Rows:
         """With their ids, and the record of what was read as what."""
-        id_name = self._id_name()
-        used = {id_name, roles.column, *roles.coordinates}
+        id_name = self._id_name
+        used = {id_name, read_as.column, *read_as.coordinates}
         ignored = tuple(name for name in self if name not in used)
-        rows = replace(rows, read_as=replace(roles, ids=(id_name,) if id_name else (), ignored=ignored))
+        rows = replace(rows, read_as=replace(read_as, ids=(id_name,) if id_name else (), ignored=ignored))
         return rows.with_ids(self._vector(id_name)) if id_name else rows
 
+    @cached_property
     def _only_array(self) -> str | None:
-        id_name = self._id_name()
-        names = [name for name in self if name != id_name]
+        names = [name for name in self if name != self._id_name]
         return names[0] if len(names) == 1 else None
 
+    @cached_property
     def _named_coordinates(self) -> list[str]:
         parts = matching(self._options.coordinates, self._names) if self._options.coordinates else []
         return [self._names[position] for part in parts for position in part]
@@ -183,19 +189,20 @@ class NamedArrays(Mapping[str, Any]):
     def _choose_embedding(self, known: Sequence[str]) -> str:
         documented = [name for name in self if plain_name(name) == known[0]]
         usual = [name for name in self if plain_name(name) in known]
-        names = self._named_coordinates() or documented or usual
+        names = self._named_coordinates or documented or usual
         if len(names) > 1:
             raise InputError(
                 f"{self._path}: any of {first_few(names)} could be the {known[0]}. "
                 f"Say which, such as --coordinates {names[0]}, or as FILE:KEY."
             )
-        if name := next(iter(names), self._only_array()):
+        if name := next(iter(names), self._only_array):
             return name
         raise InputError(
             f"{self._path}: has no array called `{known[0]}`. It has {first_few(self, 20)}. "
             "Name the right one with --coordinates, or as FILE:KEY."
         )
 
+    @cached_property
     def _partition_candidates(self) -> list[str]:
         usual = [name for name in self if plain_name(name) in LABEL_NAMES]
         others = [name for name in self if name not in usual and is_partition_name(name)]
@@ -211,7 +218,7 @@ class NamedArrays(Mapping[str, Any]):
         return values.dtype.kind != "f" or not (values[np.isfinite(values)] % 1).any()
 
     def _choose_partition(self) -> tuple[str, str]:
-        candidates = self._partition_candidates()
+        candidates = self._partition_candidates
         if not candidates:
             raise InputError(
                 f"{self._path}: has no array called `labels`. It has {first_few(self, 20)}. "

@@ -133,6 +133,11 @@ class Column:
         return Kind.VECTOR if self._has_printed_vectors() else Kind.TEXT
 
     @property
+    def is_plain(self) -> bool:
+        """Whether each cell holds one value."""
+        return self.kind not in (Kind.VECTOR, Kind.OTHER)
+
+    @property
     def is_numeric(self) -> bool:
         return self.kind in (Kind.WHOLE, Kind.FRACTIONAL)
 
@@ -162,6 +167,9 @@ class Column:
         return np.asarray(self._cells.to_numpy(zero_copy_only=False))
 
     def as_ids(self) -> Array:
+        return self.values()
+
+    def as_labels(self) -> Array:
         return self.values()
 
     def numbers(self) -> Array:
@@ -226,9 +234,8 @@ class TextColumn(Column):
             return Kind.TEXT
         readable = [_read_formatted(cell, self._has_comma) for cell in sample]
         has_fractions = any(number is not None and number % 1 for number in readable)
-        if not has_fractions and len({cell for cell in sample if not is_meant_as_number(cell)}) > max(
-            2, len(sample) / 10
-        ):
+        n_words = len({cell for cell in sample if not is_meant_as_number(cell)})
+        if not has_fractions and n_words > max(2, len(sample) / 10):
             return Kind.TEXT  # codes, such as the tickets 113803 and PC 17599
         return Kind.FRACTIONAL if has_fractions or not any(readable) else Kind.WHOLE
 
@@ -240,6 +247,17 @@ class TextColumn(Column):
         """Whole numbers that were saved as 7.0 or 7.000e+00 become 7."""
         saved_as_floats = self.kind is Kind.WHOLE and all("." in cell or "," in cell for cell in self._sample())
         return self._clean_numbers if saved_as_floats and self._clean_numbers is not None else self.values()
+
+    def as_labels(self) -> Array:
+        """A spreadsheet's 1,0 is the number 1.0. scanpy's 1,0 beside 1,1 are the names of subclusters."""
+        if not self._decimal_comma:
+            return self.values()
+        distinct = {cell.strip() for cell in self._cells.unique().to_pylist()}
+        subclusters = [cell for cell in distinct if re.fullmatch(r"\d+,[1-9]\d*", cell)]
+        are_names = bool(subclusters) and all(f"{cell.split(',')[0]},0" in distinct for cell in subclusters)
+        if are_names or not all(map(is_number, distinct)):
+            return self.values()
+        return np.asarray(compute.replace_substring(self._cells, ",", ".").to_numpy(zero_copy_only=False))
 
     def numbers(self) -> Array:
         if self._clean_numbers is not None:

@@ -50,8 +50,8 @@ class _Distinct:
     def refuse(self, code: int, cause: str) -> InputError:
         row = int(np.argmax(self.codes == code))
         line = "" if self._column.line_of is None else f" (line {self._column.line_of(row)})"
-        rival = self._column.read_as.competing_column
-        way_out = f". If {rival!r} is the partition, give --labels {shlex.quote(rival)}." if rival else ""
+        competing = self._column.read_as.competing_column
+        way_out = f". If {competing!r} is the partition, give --labels {shlex.quote(competing)}." if competing else ""
         return InputError(f"{self._column.source}: the label in row {row + 1}{line} {cause}{way_out}")
 
     def whole_numbers(self, texts: list[str | None]) -> list[str | None]:

@@ -21,20 +21,8 @@ _OWNERS = (
     *("respondent", "student", "employee", "member", "account", "case", "record", "item", "product", "order", "row"),
 )
 _NUMBERING_WORDS = (
-    "#",
-    "no",
-    "nr",
-    "num",
-    "number",
-    "code",
-    "key",
-    "serial",
-    "idx",
-    "mrn",
-    "rownum",
-    "identifier",
-    "phone",
-    "isbn",
+    *("#", "no", "nr", "num", "number", "code", "key", "serial"),
+    *("idx", "mrn", "rownum", "identifier", "phone", "isbn"),
 )
 # In the order of preference.
 TRUTH_NAMES = ("truth", "y_true", "true_labels", "true_label", "ground_truth", *LABEL_NAMES, "class", "target", "y")
@@ -52,19 +40,8 @@ _CLUSTER_WORDS = frozenset(
 _LABEL_WORDS = frozenset(["label", "labels", "id", "ids"])
 _TRUTH_WORDS = frozenset(["true", "truth", "gt"])
 _ANNOTATION_WORDS = _TRUTH_WORDS | {
-    *(
-        "groundtruth",
-        "gold",
-        "known",
-        "class",
-        "classes",
-        "target",
-        "targets",
-        "type",
-        "types",
-        "celltype",
-        "celltypes",
-    ),
+    *("groundtruth", "gold", "known", "class", "classes", "target", "targets"),
+    *("type", "types", "celltype", "celltypes"),
     *("batch", "batches", "meta", "metadata", "obs", "annotation", "annotations", "samples", "split", "fold", "folds"),
 }
 _REDUCTION_METHODS = ("pca", "umap", "tsne", "sne", "scvi", "harmony", "lsi")
@@ -108,9 +85,8 @@ def is_id_name(name: str) -> bool:
 def says_id(name: str) -> bool:
     """Such as `ID#`, `CellID`, `patient_id`, `userid` or `cell.barcode`, which no measurement is called."""
     word = rf"(?:^|[\W_])(?i:(?:{'|'.join(_OWNERS)})?id|uu?id|barcode)s?"
-    return bool(
-        re.search(rf"(?:{word}|[a-z]I[Dd]s?)\W*$|^(?i:id)[\W_]+[^\W\d]", name.strip())
-    ) and not is_partition_name(name)
+    match = re.search(rf"(?:{word}|[a-z]I[Dd]s?)\W*$|^(?i:id)[\W_]+[^\W\d]", name.strip())
+    return bool(match) and not is_partition_name(name)
 
 
 def suggests_id(name: str) -> bool:

@@ -1,11 +1,14 @@
-"""Which columns of a table are the ids, the coordinates and the partition, by the rule in docs/formats.md."""
+"""Which columns of a table are the ids, the coordinates and the partition, by the rule in docs/formats.md.
+
+`assign_roles` sorts a table's columns once. The `choose_` functions then pick what a caller asks for, or raise an
+InputError that names the flag that settles it.
+"""
 
 import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,7 +38,7 @@ from unispace.io.names import (
     suggests_id,
 )
 from unispace.io.options import NO_IDS, ReadOptions
-from unispace.io.values import as_text
+from unispace.io.values import id_texts
 
 # A column that is meant as ids and is this close to unique has its repeats by mistake.
 _NEARLY_UNIQUE = 0.9
@@ -50,152 +53,93 @@ _LETTERED = re.compile(r"(?P<before>|.*[\W_])(?P<letter>[a-zA-Z])")
 _LATEST_START = 2
 
 
-class Wanted(Enum):
-    """What the caller reads the table for."""
+class Roles(NamedTuple):
+    """What each column of a table can be."""
 
-    EMBEDDING = auto()
-    FEATURES = auto()
-    """The data that runs are trained on, in which columns of any name and kind belong together."""
-    PARTITION = auto()
-    COLUMN = auto()
-    """One column, such as the truth."""
-    IDS = auto()
-    """Only the ids. All other columns come back as ignored."""
-
-
-@dataclass(frozen=True)
-class Roles:
-    ids: Column | None
-    coordinates: list[Column] = field(default_factory=list)
-    column: Column | None = None
-    """The partition, or the one column that was wanted."""
-    ignored: list[Column] = field(default_factory=list)
-    competing_column: str = ""
-    """As in `ReadAs`."""
-
-    @property
-    def possible_ids(self) -> list[Column]:
-        """The named columns of distinct whole numbers, unless text identifies the rows."""
-        if self.ids is not None and self.ids.kind is Kind.TEXT:
-            return []
-        has_own_ids = self.ids is not None and not self.ids.counts_rows
-        columns = [self.ids] if has_own_ids else [self.ids, *self.ignored]
-        whole = [item for item in columns if item is not None and item.name and item.kind is Kind.WHOLE]
-        return [item for item in whole if item.is_unique and item.has_integers]
+    columns: Sequence[Column]
+    """All of them, in their order."""
+    ids: list[Column]
+    """Those that can name the rows, the likeliest first."""
+    unconfirmed_ids: list[Column]
+    """Those that name the rows only if they match another file's ids."""
+    free: list[Column]
+    """Those that are not meant as ids, and so can be coordinates or labels."""
 
 
-def assign_roles(
-    columns: Sequence[Column],
-    wanted: Wanted,
-    options: ReadOptions,
-    source: str,
-    key: str | None = None,
-    usual_names: Sequence[str] = (),
-    partner_ids: Array | None = None,
-) -> Roles:
-    """Give every column one role, or raise an InputError that says how to choose between two readings.
-
-    Parameters
-    ----------
-    columns : the table's columns, in their order
-    wanted : what the table is read for
-    options : what the user said of all files
-    source : the file's name, for messages
-    key : what the user said of this file, as FILE:KEY: the wanted column, or a pattern for the coordinates
-    usual_names : where one column is wanted and has no key, the names to look for
-    partner_ids : the ids of the rows that these are to be matched with
-    """
-    wants_points = wanted in (Wanted.EMBEDDING, Wanted.FEATURES)
-    wants_column = wanted in (Wanted.PARTITION, Wanted.COLUMN)
-    column = None
-    competing = ""
-    coordinates = []
-
-    # What the user named comes first, then the ids, then what is wanted among the rest.
-    features = set(options.features)
-    if wants_points and features.intersection(item.name for item in columns):
-        coordinates = [item for item in columns if item.name in features]
-    elif wants_points and (pattern := key or options.coordinates):
-        coordinates = _named_coordinates(columns, pattern, options, source)
-    elif wants_column and key:
-        column = _named_column(columns, key, source)
-    named = {column, *coordinates}
-    free = [item for item in columns if item not in named]
-
-    ids, meant_as_ids = _choose_ids(free, columns, options, partner_ids, wanted)
-    free = [item for item in free if item is not ids and item not in meant_as_ids]
-
-    if wants_points and not coordinates:
-        coordinates = _choose_coordinates(free, options, source, are_features=wanted is Wanted.FEATURES)
-        if wanted is Wanted.FEATURES and not options.ids:
-            _require_no_ids_among(coordinates[:1] if options.rows_are_features else coordinates, ids, columns, source)
-    elif wanted is Wanted.PARTITION and column is None:
-        column, competing = _choose_partition_column(free, len(columns), options, source)
-    elif wanted is Wanted.COLUMN and column is None:
-        column = _choose_column(free, usual_names, source)
-    used = {ids, column, *coordinates}
-    return Roles(ids, coordinates, column, [item for item in columns if item not in used and item.name], competing)
-
-
-def _choose_ids(
-    free: Sequence[Column], table: Sequence[Column], options: ReadOptions, partner_ids: Array | None, wanted: Wanted
-) -> tuple[Column | None, set[Column]]:
-    """The ids among the `free` columns of `table`, and all that are meant as ids and so can be nothing else."""
-    if len(table) == 1:
-        return None, set()
-    free = [column for column in free if column.kind not in (Kind.VECTOR, Kind.OTHER) and column.name != options.labels]
+def assign_roles(columns: Sequence[Column], options: ReadOptions, are_features: bool = False) -> Roles:
+    """`are_features` is for data to train on, in which columns of any name and kind belong together."""
+    if len(columns) == 1:
+        return Roles(columns, [], [], list(columns))
+    plain = [column for column in columns if column.is_plain and column.name != options.labels]
     if options.rows_are_features:
-        free = [column for column in free if not column.is_numeric or column is table[0]]
-    meant = [column for column in free if _is_meant_as_ids(column, table, wanted)]
-    named = next((column for column in free if column.name == options.ids), None)
-    if options.is_partial and named is None:
-        named = next((column for column in free if plain_name(column.name) == "id"), None)
-    if named is not None or options.ids == NO_IDS:
-        return named, set(meant)
+        plain = [column for column in plain if not column.is_numeric or column is columns[0]]
+    meant = [column for column in plain if _is_meant_as_ids(column, columns, are_features)]
+    free = [column for column in columns if column not in meant]
 
-    others = [column for column in free if column not in meant and not is_partition_name(column.name)]
-    candidates = [column for column in meant if column.is_unique]
-    candidates += [column for column in others if column.kind is Kind.TEXT and len(column) > 1 and column.is_unique]
-    candidates.sort(key=lambda column: _preference(column, meant), reverse=True)
-    if partner_ids is not None and (len(candidates) > 1 or not meant):
-        numbers = [column for column in others if column.has_integers and column.is_unique]
-        candidates = [column for column in (*candidates, *numbers) if _covers(column, partner_ids)] or candidates
+    named = [column for column in plain if column.name == options.ids]
+    if options.is_partial and not named:
+        named = [column for column in plain if plain_name(column.name) == "id"]
+    if named or options.ids == NO_IDS:
+        return Roles(columns, named[:1], [], free)
 
-    # Taking flawed ids has their repeats reported. Passing them over would match the rows by position.
-    flawed = [column for column in meant if _is_nearly_unique(column) and not column.is_unique]
-    if options.is_partial and partner_ids is not None:
-        known = set(partner_ids.tolist())
-        flawed += [column for column in meant if known.issuperset(map(as_text, column.as_ids().tolist()))]
-    if flawed and all(item.kind is not Kind.TEXT and not _has_id_name(item) for item in candidates):
-        candidates = flawed
-    return next(iter(candidates), None), set(meant)
+    others = [column for column in plain if column not in meant and not is_partition_name(column.name)]
+    # Ids with a few repeats are taken, and refused later. To pass them over would match the rows by position.
+    ids = [column for column in meant if _is_nearly_unique(column)]
+    ids += [column for column in others if column.kind is Kind.TEXT and len(column) > 1 and column.is_unique]
+    ids.sort(key=lambda column: _preference(column, meant), reverse=True)
+    unconfirmed = [column for column in meant if column not in ids] if options.is_partial else []
+    if not any(column.kind is Kind.TEXT for column in meant):
+        unconfirmed += [column for column in others if column.has_integers and column.is_unique]
+    return Roles(columns, ids, unconfirmed, free)
 
 
-def _is_meant_as_ids(column: Column, table: Sequence[Column], wanted: Wanted) -> bool:
+def choose_ids(
+    roles: Roles, taken: Sequence[Column] = (), partner_ids: Array | None = None, is_partial: bool = False
+) -> Column | None:
+    """The likeliest ids that are not `taken`. Those that match `partner_ids`, of the same samples, come first."""
+    likely = [column for column in roles.ids if column not in taken]
+    possible = likely + [column for column in roles.unconfirmed_ids if column not in taken]
+    if partner_ids is not None and possible != likely[:1]:
+        wanted = set(partner_ids.tolist())
+        for column in possible:
+            listed = set(id_texts(column.as_ids().tolist()))
+            if listed >= wanted or (is_partial and listed <= wanted):
+                return column
+    return next(iter(likely), None)
+
+
+def possible_ids(ids: Column | None, ignored: Sequence[Column]) -> list[Column]:
+    """The named columns of distinct whole numbers, unless text identifies the rows."""
+    if ids is not None and ids.kind is Kind.TEXT:
+        return []
+    columns = ignored if ids is None else [ids, *ignored] if ids.counts_rows else [ids]
+    return [column for column in columns if column.name and column.has_integers and column.is_unique]
+
+
+def _is_meant_as_ids(column: Column, table: Sequence[Column], are_features: bool) -> bool:
     """By its name, or by its values if it comes first."""
     if is_partition_name(column.name):
         return False
     if column.is_index or (not column.name and column is table[0]):
         return True
-    if wanted is Wanted.FEATURES and column.is_numeric:
-        return _numbers_samples(
-            column, is_first=column is table[0] or (column is table[1] and is_saved_index(table[0].name))
-        )
+    if are_features and column.is_numeric:
+        is_first = column is table[0] or (column is table[1] and is_saved_index(table[0].name))
+        return _numbers_samples(column, is_first)
     if column.name and is_id_name(column.name):
         return column.kind is not Kind.FRACTIONAL or column is table[0]
-    shown = table[1:] if table[0].is_index and table[0].kind is Kind.WHOLE else table
-    if column is not shown[0]:
+    first, *rest = table[1:] if table[0].is_index and table[0].kind is Kind.WHOLE else table
+    if column is not first:
         return False
     if column.kind is Kind.TEXT:
         return _is_nearly_unique(column)
     if len(column) < 2 or not column.has_integers or not column.is_unique:
         return False
-    if column.counts_rows or any(other.kind is Kind.FRACTIONAL for other in shown):
+    if column.counts_rows or any(other.kind is Kind.FRACTIONAL for other in rest):
         return True
-    # Among whole numbers alone, it must stand right before the axes, or beside a single column of labels.
-    if wanted in (Wanted.PARTITION, Wanted.COLUMN) and len(shown) == 2:
-        return True
-    return any(members[0] is shown[1] for members in find_series(shown))
+    # Among whole numbers alone, it must stand beside a single column of labels, or right before the axes.
+    if len(rest) == 1:
+        return not (rest[0].is_numeric and _is_nearly_unique(rest[0])) or is_partition_name(rest[0].name)
+    return any(members[0] is rest[0] for members in find_series([first, *rest]))
 
 
 def _numbers_samples(column: Column, is_first: bool) -> bool:
@@ -209,7 +153,7 @@ def _numbers_samples(column: Column, is_first: bool) -> bool:
     return len(column) >= (3 if is_first else _FEWEST_TO_TELL) and _increases(column) and column.counts_rows
 
 
-def _require_no_ids_among(features: Sequence[Column], ids: Column | None, table: Sequence[Column], source: str) -> None:
+def require_no_ids_among(features: Sequence[Column], ids: Column | None, table: Sequence[Column], source: str) -> None:
     """Stop at a column of distinct whole numbers that is placed, named, sorted or spread as ids are."""
     has_ids = ids is not None and not ids.counts_rows
     first = next(column for column in table if column is not ids and not column.is_index)
@@ -248,21 +192,24 @@ def _has_id_name(column: Column) -> bool:
 
 
 def _preference(column: Column, meant: Sequence[Column]) -> tuple[int, bool, int]:
-    """Higher is better: text that is meant as ids, numbers called ids, any other text, and then row numbers."""
+    """Best is text that is meant as ids, then numbers called ids, any other text, ids with repeats, and row numbers."""
     if column not in meant:
-        return 1, False, 0
-    strength = 3 if column.kind is Kind.TEXT else 2 if _has_id_name(column) else 0
+        return 2, False, 0
+    if not column.is_unique:
+        return 1, False, -meant.index(column)
+    strength = 4 if column.kind is Kind.TEXT else 3 if _has_id_name(column) else 0
     is_usual = plain_name(column.name) in ID_NAMES or not _has_id_name(column)
     # Among equals the later one wins, as a saved index stands to the left of the real ids.
     return strength, is_usual, meant.index(column)
 
 
-def _covers(column: Column, ids: Array) -> bool:
-    return {as_text(value).strip() for value in column.as_ids().tolist()} >= set(ids.tolist())
-
-
-def _named_coordinates(columns: Sequence[Column], pattern: str, options: ReadOptions, source: str) -> list[Column]:
-    """Those that `pattern` stands for. A wildcard or a range passes over the columns that have another job."""
+def named_coordinates(columns: Sequence[Column], key: str | None, options: ReadOptions, source: str) -> list[Column]:
+    """Those that the user or a trained model named. A wildcard or a range passes over columns with another job."""
+    features = set(options.features)
+    trained_on = [column for column in columns if column.name in features]
+    pattern = key or options.coordinates
+    if trained_on or not pattern:
+        return trained_on
     names = [column.name for column in columns]
     positions: set[int] = set()
     for part in matching(pattern, names):
@@ -275,7 +222,8 @@ def _named_coordinates(columns: Sequence[Column], pattern: str, options: ReadOpt
     return [columns[position] for position in sorted(positions)]
 
 
-def _choose_coordinates(free: Sequence[Column], options: ReadOptions, source: str, are_features: bool) -> list[Column]:
+def choose_coordinates(free: Sequence[Column], options: ReadOptions, source: str, are_features: bool) -> list[Column]:
+    """A column of vectors, or a series such as PC_1, PC_2, ..., or else all numbers."""
     taken = _with_other_job(free, options, are_features)
     rest = [column for column in free if column not in taken]
     series = find_series(rest)
@@ -286,7 +234,7 @@ def _choose_coordinates(free: Sequence[Column], options: ReadOptions, source: st
     vectors = [column for column in rest if column.kind is Kind.VECTOR]
     called_embedding = [column for column in vectors if plain_name(column.name) in EMBEDDING_NAMES]
     if called_embedding or (vectors and not axes):
-        return _only_reading([*([column] for column in called_embedding or vectors), *axes], source)
+        return _only_group([*([column] for column in called_embedding or vectors), *axes], source)
     if not numeric:
         wanted = "column of numbers" if are_features else "coordinates"
         raise InputError(f"{source}: has no {wanted}, only {first_few(column.name for column in free)}")
@@ -296,11 +244,11 @@ def _choose_coordinates(free: Sequence[Column], options: ReadOptions, source: st
     loose = [column for column in numeric if column not in in_series]
     if axes:  # whole numbers beside them are counts or codes, but fractions that vary may be coordinates too
         fractions = [column for column in loose if column.kind is Kind.FRACTIONAL and column.n_distinct > 1]
-        chosen = _only_reading([*axes, fractions], source)
+        chosen = _only_group([*axes, fractions], source)
     else:
-        chosen = _only_reading([*series, loose], source)
+        chosen = _only_group([*series, loose], source)
     suspects = _whole_among_fractions(chosen, at_ends_only=bool(axes))
-    return _only_reading([[column for column in chosen if column not in suspects], suspects], source)
+    return _only_group([[column for column in chosen if column not in suspects], suspects], source)
 
 
 def _with_other_job(columns: Sequence[Column], options: ReadOptions, are_features: bool = False) -> set[Column]:
@@ -323,7 +271,7 @@ def _whole_among_fractions(columns: list[Column], at_ends_only: bool) -> list[Co
     return [] if at_ends_only and is_inside else whole
 
 
-def _only_reading(groups: list[list[Column]], source: str) -> list[Column]:
+def _only_group(groups: list[list[Column]], source: str) -> list[Column]:
     """The one group that is not empty. Between several, the user must choose."""
     groups = [group for group in groups if group]
     if len(groups) == 1:
@@ -349,7 +297,7 @@ def find_series(columns: Sequence[Column]) -> list[list[Column]]:
     lettered: dict[str, dict[Column, str]] = defaultdict(dict)
     for column in columns:
         is_text = column.kind is Kind.TEXT
-        if column.kind in (Kind.VECTOR, Kind.OTHER) or (is_text and is_placeholder(column.name)):
+        if not column.is_plain or (is_text and is_placeholder(column.name)):
             continue
         if match := _NUMBERED.fullmatch(column.name):
             numbered[match["before"], match["after"]][column] = int(match["number"])
@@ -370,7 +318,7 @@ def _counts_axes(members: dict[Column, int]) -> bool:
     return len(numbers) > 1 and (counts or is_named) and kinds.count(Kind.TEXT) <= len(members) / 2
 
 
-def _named_column(columns: Sequence[Column], name: str, source: str) -> Column:
+def named_column(columns: Sequence[Column], name: str, source: str) -> Column:
     require_key(name, (column.name for column in columns), source)
     first, *namesakes = (column for column in columns if column.name == name)
     if not all(same_partition(first.values(), other.values()) for other in namesakes):
@@ -378,27 +326,27 @@ def _named_column(columns: Sequence[Column], name: str, source: str) -> Column:
     return first
 
 
-def _choose_column(free: Sequence[Column], usual_names: Sequence[str], source: str) -> Column:
+def choose_column(free: Sequence[Column], usual_names: Sequence[str], source: str) -> Column:
     """The only one, or the first of `usual_names` that is there."""
     if len(free) == 1:
         return free[0]
     names = [column.name for column in free]
     if name := first_present(names, usual_names):
-        return _named_column(free, name, source)
+        return named_column(free, name, source)
     raise InputError(f"{source}: cannot tell which column is meant ({first_few(names, 10)}). Name it as FILE:COLUMN.")
 
 
-def _choose_partition_column(
+def choose_partition_column(
     free: Sequence[Column], n_columns: int, options: ReadOptions, source: str
 ) -> tuple[Column, str]:
     """The partition, and its competitor as `choose_partition` gives it."""
     if len(free) == 1:
         return free[0], ""
     if options.labels:
-        return _named_column(free, options.labels, source), ""
+        return named_column(free, options.labels, source), ""
     if by_name := {column.name: column for column in partition_candidates(free)}:
         name, competing = choose_partition(list(by_name), lambda name: by_name[name].values(), options, source)
-        return _named_column(free, name, source), competing
+        return named_column(free, name, source), competing
     possible = [column for column in free if column.kind in (Kind.WHOLE, Kind.TEXT)] or free
     raise InputError(
         f"{source}: cannot tell which of its {n_columns} columns holds the partition "

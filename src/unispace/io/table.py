@@ -18,7 +18,20 @@ from unispace.io.files import file_errors
 from unispace.io.labels import partition_of
 from unispace.io.names import LABEL_NAMES, TRUTH_NAMES, indicated_partition, is_placeholder, plain_name
 from unispace.io.options import NO_OPTIONS, ReadOptions
-from unispace.io.roles import Roles, Wanted, assign_roles, find_series, partition_candidates
+from unispace.io.roles import (
+    Roles,
+    assign_roles,
+    choose_column,
+    choose_coordinates,
+    choose_ids,
+    choose_partition_column,
+    find_series,
+    named_column,
+    named_coordinates,
+    partition_candidates,
+    possible_ids,
+    require_no_ids_among,
+)
 from unispace.io.values import ReadAs, Rows, as_column, as_embedding, as_text, id_texts
 
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -40,18 +53,24 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.content]
 
+    @cached_property
+    def _roles(self) -> Roles:
+        return assign_roles(_with_one_hot_folded(self.content), self.options)
+
     @property
     def has_labels(self) -> bool:
-        return self.options.labels in self.names or bool(partition_candidates(self._folded))
+        return self.options.labels in self.names or bool(partition_candidates(self._roles.columns))
 
     @cached_property
     def has_embedding(self) -> bool:
         """Whether it holds a whole run. A bare table of numbers could be anything."""
         if not self.has_labels:
             return False
-        rest = assign_roles(self._folded, Wanted.IDS, self.options, self.source).ignored
-        partitions = partition_candidates(rest)
-        rest = [column for column in rest if column not in partitions and column.name != self.options.labels]
+        partitions = partition_candidates(self._roles.columns)
+        taken = {choose_ids(self._roles), *partitions}
+        rest = [
+            item for item in self._roles.columns if item not in taken and item.name not in ("", self.options.labels)
+        ]
         if any(column.kind is Kind.VECTOR for column in rest) or find_series(rest):
             return True
         # A tool's name for its clusters beside counts, or beside a lone number, marks a table of metadata.
@@ -62,67 +81,72 @@ class Table:
         return len(kinds) > 1 and Kind.WHOLE not in kinds
 
     def embedding(self, key: str | None = None, flatten: bool = False) -> Rows:
-        roles = self._roles(Wanted.FEATURES if flatten else Wanted.EMBEDDING, key)
+        self._require_rows()
+        options = self.options
+        roles = assign_roles(self.content, options, are_features=True) if flatten else self._roles
+        coordinates = named_coordinates(roles.columns, key, options, self.source)
+        ids = choose_ids(roles, taken=coordinates)
+        if not coordinates:
+            coordinates = choose_coordinates(_free(roles, ids), options, self.source, are_features=flatten)
+            if flatten and not options.ids:
+                suspects = coordinates[:1] if options.rows_are_features else coordinates
+                require_no_ids_among(suspects, ids, self.content, self.source)
+
         # Several times faster than writing each column into the rows.
-        points = np.ascontiguousarray(np.vstack([self._numbers(column).T for column in roles.coordinates]).T)
-        rows = self._described(as_embedding(points, self.source), roles)
+        points = np.ascontiguousarray(np.vstack([self._numbers(column).T for column in coordinates]).T)
+        names = tuple(column.title for column in coordinates)
+        rows = replace(
+            as_embedding(points, self.source),
+            feature_names=names if len(names) == points.shape[1] else None,
+            read_as=ReadAs(coordinates=names, coordinates_named=bool(options.coordinates)),
+        )
+        rows = self._with_ids(rows, ids, _ignored(roles, ids, *coordinates))
         if rows.ids is not None and rows.ids[-1].lower().rstrip(":") in _SUMMARY_ROWS and _sums_up(rows.values):
             raise InputError(f"{self.source}: its last row, {rows.ids[-1]!r}, sums up the others. Remove that row.")
-        names = rows.read_as.coordinates
-        return replace(rows, feature_names=names if len(names) == points.shape[1] else None)
+        return rows
 
     def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
-        return partition_of(self.partition_column(key, partner))
-
-    def partition_column(self, key: str | None = None, partner: Rows | None = None) -> Rows:
-        """The partition's cells as the file has them."""
-        return self._cells(self._roles(Wanted.PARTITION, key, partner))
+        if key:
+            return partition_of(self.column(key, partner))
+        ids = self._ids_for(partner)
+        free = _free(self._roles, ids)
+        column, competing = choose_partition_column(free, len(self._roles.columns), self.options, self.source)
+        return partition_of(self._cells(column, ids, competing))
 
     def column(
         self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
     ) -> Rows:
-        return self._cells(self._roles(Wanted.COLUMN, key, partner, usual_names))
+        if key:
+            column = named_column(self.content if key in self.names else self._roles.columns, key, self.source)
+            return self._cells(column, self._ids_for(partner, column))
+        ids = self._ids_for(partner)
+        return self._cells(choose_column(_free(self._roles, ids), usual_names, self.source), ids)
 
     def columns(self, partner: Rows | None = None) -> dict[str, Rows]:
-        roles = self._roles(Wanted.IDS, None, partner)
-        plain = [column for column in roles.ignored if column.kind not in (Kind.VECTOR, Kind.OTHER)]
-        return {column.name: self._cells(Roles(roles.ids, column=column)) for column in plain}
+        ids = self._ids_for(partner)
+        shown = [column for column in self.content if column is not ids and column.name and column.is_plain]
+        return {column.name: self._cells(column, ids) for column in shown}
 
-    def _roles(
-        self, wanted: Wanted, key: str | None, partner: Rows | None = None, usual_names: Sequence[str] = ()
-    ) -> Roles:
+    def _require_rows(self) -> None:
         if not self.content or not len(self.content[0]):
             raise InputError(f"{self.source}: has no rows of data")
-        is_folded = wanted in (Wanted.EMBEDDING, Wanted.PARTITION) and key not in self.names
-        ids = None if partner is None else partner.ids
-        columns = self._folded if is_folded else self.content
-        return assign_roles(columns, wanted, self.options, self.source, key, usual_names, ids)
 
-    @cached_property
-    def _folded(self) -> list[Column]:
-        """The columns, with one-hot ones such as cluster_0, cluster_1, ... turned into the partition they encode."""
-        groups: dict[str, list[Column]] = defaultdict(list)
-        for column in self.content:
-            name = indicated_partition(column.name)
-            if name and name not in self.names and column.kind is Kind.WHOLE and column.n_distinct <= 2:
-                groups[name].append(column)
-        columns = list(self.content)
-        for name, members in groups.items():
-            marks = np.column_stack([self._numbers(column) for column in members])
-            if len(members) > 1 and np.isin(marks, (0, 1)).all() and marks.sum(axis=1).max() == 1:
-                clusters = np.array([column.name[len(name) :].lstrip("_. ") for column in members], dtype=object)
-                labels = np.where(marks.any(axis=1), clusters[marks.argmax(axis=1)], str(NOISE))
-                columns = [*(column for column in columns if column not in members), Column(name, pa.array(labels))]
-        return columns
+    def _ids_for(self, partner: Rows | None, *taken: Column) -> Column | None:
+        self._require_rows()
+        return choose_ids(self._roles, taken, None if partner is None else partner.ids, self.options.is_partial)
 
-    def _cells(self, roles: Roles) -> Rows:
-        assert roles.column is not None
-        rows = as_column(roles.column.values(), self.source)
-        rows = replace(rows, name="" if is_placeholder(roles.column.name) else roles.column.name)
-        if roles.column not in self.content:
-            note = f"The partition is read from the one-hot columns {roles.column.name}*. A row with no 1 is noise."
-            return self._described(replace(rows, from_text=True, notes=(note,)), roles)
-        return self._described(replace(rows, from_text=self.line_of is not None, line_of=self.line_of), roles)
+    def _cells(self, column: Column, ids: Column | None, competing: str = "") -> Rows:
+        rows = replace(
+            as_column(column.as_labels(), self.source),
+            name="" if is_placeholder(column.name) else column.name,
+            from_text=self.line_of is not None,
+            line_of=self.line_of,
+            read_as=ReadAs(column=column.title, competing_column=competing),
+        )
+        if column not in self.content:
+            note = f"The partition is read from the one-hot columns {column.name}*. A row with no 1 is noise."
+            rows = replace(rows, from_text=True, notes=(note,))
+        return self._with_ids(rows, ids, _ignored(self._roles, ids, column))
 
     def _numbers(self, column: Column) -> Array:
         try:
@@ -136,22 +160,48 @@ class Table:
                 advice = f"The run was trained on {column.title!r}, so correct that cell or leave it empty."
             raise InputError(f"{self.source}: {place} {error}. {advice}") from None
 
-    def _described(self, rows: Rows, roles: Roles) -> Rows:
-        """With their ids, and the record of what was read as what."""
-        read_as = ReadAs(
-            () if roles.ids is None else (roles.ids.title,),
-            tuple(column.title for column in roles.coordinates),
-            "" if roles.column is None else roles.column.title,
-            tuple(column.name for column in roles.ignored),
-            (self.encoding,) if self.encoding else (),
-            roles.competing_column,
-            coordinates_named=bool(roles.coordinates and self.options.coordinates),
+    def _with_ids(self, rows: Rows, ids: Column | None, ignored: list[Column]) -> Rows:
+        """Also completes the record of what was read as what."""
+        read_as = replace(
+            rows.read_as,
+            ids=() if ids is None else (ids.title,),
+            ignored=tuple(column.name for column in ignored),
+            encodings=(self.encoding,) if self.encoding else (),
         )
-        possible_ids = {} if self.options.ids else {item.name: item.values().astype(str) for item in roles.possible_ids}
-        rows = replace(rows, read_as=read_as, possible_ids=possible_ids)
-        if roles.ids is not None and (self.options.is_partial or self.options.rows_are_features):
-            return replace(rows, ids=id_texts(roles.ids.as_ids().tolist()))
-        return rows.with_ids(None if roles.ids is None else roles.ids.as_ids())
+        possible = [] if self.options.ids else possible_ids(ids, ignored)
+        rows = replace(rows, read_as=read_as, possible_ids={item.name: item.values().astype(str) for item in possible})
+        if ids is not None and (self.options.is_partial or self.options.rows_are_features):  # these may repeat
+            return replace(rows, ids=id_texts(ids.as_ids().tolist()))
+        return rows.with_ids(None if ids is None else ids.as_ids())
+
+
+def _free(roles: Roles, ids: Column | None) -> list[Column]:
+    return [column for column in roles.free if column is not ids]
+
+
+def _ignored(roles: Roles, *used: Column | None) -> list[Column]:
+    taken = set(used)
+    return [column for column in roles.columns if column not in taken and column.name]
+
+
+def _with_one_hot_folded(columns: Sequence[Column]) -> Sequence[Column]:
+    """Columns such as cluster_0, cluster_1, ... give way to the partition that they encode."""
+    names = {column.name for column in columns}
+    groups: dict[str, list[Column]] = defaultdict(list)
+    for column in columns:
+        name = indicated_partition(column.name)
+        if name and name not in names and column.kind is Kind.WHOLE and column.n_distinct <= 2:
+            groups[name].append(column)
+    for name, members in groups.items():
+        try:
+            marks = np.column_stack([column.numbers() for column in members])
+        except UnreadableCell:
+            continue
+        if len(members) > 1 and np.isin(marks, (0, 1)).all() and marks.sum(axis=1).max() == 1:
+            clusters = np.array([column.name[len(name) :].lstrip("_. ") for column in members], dtype=object)
+            labels = np.where(marks.any(axis=1), clusters[marks.argmax(axis=1)], str(NOISE))
+            columns = [*(column for column in columns if column not in members), Column(name, pa.array(labels))]
+    return columns
 
 
 def _sums_up(values: Array) -> bool:

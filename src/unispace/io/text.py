@@ -7,8 +7,8 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +32,6 @@ from unispace.io.columns import (
     is_printed_vector,
 )
 from unispace.io.files import file_errors, pickle_error
-from unispace.io.labels import partition_of
 from unispace.io.names import (
     BATCH_NAMES,
     LABEL_NAMES,
@@ -137,43 +136,30 @@ class Line(NamedTuple):
         return next((width for width in range(len(self.cells), 0, -1) if self.cells[width - 1].strip()), 0)
 
 
+@dataclass(frozen=True)
 class Grid:
-    """A file's cells. `head` is the table's first rows, without titles and blank lines, and `width` its columns."""
+    """A file's cells, before it is known whether the first row is a header."""
 
-    def __init__(self, path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = False) -> None:
-        self._path = path
-        is_workbook = path.suffix.lower() == ".xlsx"
-        self._content, self.encoding = (
-            (_read_workbook(path), None) if is_workbook else _read_text(path, options.encoding, start_only)
-        )
-        self._is_form = options.is_partial and self._find_form()
-        if self._is_form:
-            return
-        if declared := _DECLARED_DELIMITER.match(self._content):
-            self._content = self._content[declared.end() :]
-            self.delimiter = declared[1].decode()
-        else:
-            self.delimiter = "," if is_workbook else next(filter(self._splits_rows, _DELIMITERS), _NO_DELIMITER)
-        if self.delimiter == " ":
-            self._content = self._content.replace(b"\t", b" ")
-        elif self.delimiter == "\t" and b"\t\t" in self._content:
-            self._content = _without_doubled_tabs(self._content)
-        self.head = self._first_lines(self.delimiter)
-        if not self.head:
-            raise InputError(f"{path}: is empty")
-        self._n_fields = _usual_width(self.head)
-        # Spreadsheets pad rows with empty columns.
-        self.width = max(line.filled_width for line in self.head if len(line.cells) == self._n_fields)
-        while len(self.head) > 1 and not self._uncomment_header() and self._starts_with_title():
-            del self.head[0]
-        if self.width > 1 and len(self.head) > 1 and set(self.head[1].cells) - {""} == {"-"}:
-            raise InputError(f"{path}: line {self.head[1].number} has only dashes. If it gives units, remove it.")
+    source: str
+    content: bytes
+    """As UTF-8."""
+    encoding: str | None
+    """Of the file, if that is another."""
+    delimiter: str
+    head: list[Line]
+    """The table's first rows, without titles and blank lines."""
+    n_fields: int
+    """In a usual line."""
+    width: int
+    """Without the empty columns with which spreadsheets pad their rows."""
+    is_form: bool = False
+    """It was filled in by hand, so its rows may end early."""
 
     @property
     def header(self) -> list[str]:
         """The first row, read as column names."""
         cells = [cell.strip() for cell in self.head[0].cells]
-        if len(cells) == self._n_fields - 1 == self.width - 1:  # R leaves out the heading of its row names
+        if len(cells) == self.n_fields - 1 == self.width - 1:  # R leaves out the heading of its row names
             cells = ["", *cells]
         return self._padded(cells)
 
@@ -189,34 +175,54 @@ class Grid:
         padded = (self._padded(line.cells) for line in self.head)
         return [[cells[position].strip() for position in self.filled] for cells in padded]
 
+    @cached_property
+    def decimal_commas(self) -> list[str]:
+        """The numbers of `head` that have a comma, if that is the file's decimal mark."""
+        cells = [cell.strip() for line in self.head for cell in line.cells]
+        with_comma = [cell for cell in cells if "," in cell and has_decimal_comma(cell)]
+        if not with_comma or any(re.fullmatch(r"-?\d{1,3}(,\d{3}){2,}", cell) for cell in cells):
+            return []
+        return with_comma if len(with_comma) > sum("." in cell and is_number(cell) for cell in cells) else []
+
     def rows(self, skip: int = 0, keep_blank: bool = False) -> Iterator[Line]:
         """The table's rows after the first `skip`, each with `width` cells. `columns` is faster."""
-        lines = (line for line in self._lines(self.delimiter) if line.number >= self.head[0].number)
+        lines = (
+            line for line in _lines(self.content, self.delimiter, self.source) if line.number >= self.head[0].number
+        )
         if len(self.head) == skip and self.width > 1:
             # Blank rows are padding, unless they are all there is: then every value was NaN, as after a divergence.
             lines = (line for line in lines if len(line.cells) > 1 or line.filled_width)
         elif not keep_blank:
             lines = (line for line in lines if line.filled_width)
         for count, line in enumerate(islice(lines, skip, None)):
-            require_sample_count(count + 1, str(self._path))
-            is_short = len(line.cells) < self.width and not self._is_form
+            require_sample_count(count + 1, self.source)
+            is_short = len(line.cells) < self.width and not self.is_form
             if line.filled_width > (0 if is_short else self.width):
                 is_doubled = not is_short and self.delimiter == "\t" and "" in line.cells
                 cause = "Are some tabs doubled" if is_doubled else "Is the file truncated, or does it end in a footer"
                 raise InputError(
-                    f"{self._path}: line {line.number} has {len(line.cells)} fields where the others have "
+                    f"{self.source}: line {line.number} has {len(line.cells)} fields where the others have "
                     f"{self.width}. {cause}?"
                 )
             yield line._replace(cells=self._padded(line.cells))
 
-    def columns(self, skip: int) -> list[pa.ChunkedArray]:
-        """The cells of the rows after the first `skip`, as text."""
-        table = self._parse(self.head[skip].start) if skip < len(self.head) else None
+    def columns(self, with_header: bool) -> list[pa.ChunkedArray]:
+        """The cells as text. The file is parsed once, whichever the first row turns out to be."""
+        if with_header:
+            return self._below_first_row
+        first = [pa.array([cell], pa.string()) for cell in next(self.rows()).cells]
+        below = [cells.chunks if len(self.head) > 1 else [] for cells in self._below_first_row]
+        require_sample_count(len(self._below_first_row[0]) + 1, self.source)
+        return [pa.chunked_array([cell, *chunks]) for cell, chunks in zip(first, below, strict=True)]
+
+    @cached_property
+    def _below_first_row(self) -> list[pa.ChunkedArray]:
+        table = self._parse(self.head[1].start) if len(self.head) > 1 else None
         if table is None:
             # Only a walk through the lines can name a faulty one, or even out their spaces and padding.
-            cells = [line.cells for line in self.rows(skip)]
+            cells = [line.cells for line in self.rows(skip=1)]
             return [pa.chunked_array([[row[position] for row in cells]], pa.string()) for position in range(self.width)]
-        require_sample_count(len(table), str(self._path))
+        require_sample_count(len(table), self.source)
         return list(table.columns)
 
     def _padded(self, cells: list[str]) -> list[str]:
@@ -224,12 +230,12 @@ class Grid:
 
     def _parse(self, start: int) -> pa.Table | None:
         """None unless every row has the same fields."""
-        if f'{self.delimiter} "'.encode() in self._content[start : start + _START_BYTES]:
+        if f'{self.delimiter} "'.encode() in self.content[start : start + _START_BYTES]:
             return None
-        names = [str(position) for position in range(self._n_fields)]
+        names = [str(position) for position in range(self.n_fields)]
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self._content)[start:]),
+                pa.BufferReader(pa.py_buffer(self.content)[start:]),
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
                 arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
@@ -246,91 +252,131 @@ class Grid:
             blank_rows = compute.and_(blank_rows, _is_blank(cells))
         return table.filter(compute.invert(blank_rows))
 
-    def _lines(self, delimiter: str) -> Iterator[Line]:
-        """Every row of the file, split as it is read."""
-        end = 0
 
-        def texts() -> Iterator[str]:
-            nonlocal end
-            for match in _LINE.finditer(self._content):
-                end = match.end()
-                yield match[0].decode().strip() if delimiter == " " else match[0].decode()
+def read_grid(path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = False) -> Grid:
+    """Find a file's delimiter, and where its table starts. `start_only` reads enough to see a header."""
+    source = str(path)
+    is_workbook = path.suffix.lower() == ".xlsx"
+    content, encoding = (_read_workbook(path), None) if is_workbook else _read_text(path, options.encoding, start_only)
+    if options.is_partial and (form := _find_form(content, source)):
+        delimiter, head = form
+        width = head[0].filled_width
+        return Grid(source, content, encoding, delimiter, head, width, width, is_form=True)
 
-        reader = csv.reader(texts(), delimiter=delimiter, skipinitialspace=True)
-        start = 0
-        try:
-            for cells in reader:
-                yield Line(reader.line_num, cells, start)
-                start = end
-        except csv.Error as error:
-            raise InputError(f"{self._path}: line {reader.line_num} cannot be read: {error}") from error
+    content, delimiter = (content, ",") if is_workbook else _find_delimiter(content, source)
+    head = _first_lines(content, delimiter, source)
+    if not head:
+        raise InputError(f"{path}: is empty")
+    n_fields = _usual_width(head)
+    width = max(line.filled_width for line in head if len(line.cells) == n_fields)
+    while len(head) > 1:
+        if names := _commented_header(head, delimiter, width):
+            head[0] = head[0]._replace(cells=names)
+        if names or not _starts_with_title(head, delimiter, n_fields, width):
+            break
+        del head[0]
+    if width > 1 and len(head) > 1 and set(head[1].cells) - {""} == {"-"}:
+        raise InputError(f"{path}: line {head[1].number} has only dashes. If it gives units, remove it.")
+    return Grid(source, content, encoding, delimiter, head, n_fields, width)
 
-    def _first_lines(self, delimiter: str) -> list[Line]:
-        return list(islice((line for line in self._lines(delimiter) if line.filled_width), _ROWS_TO_SNIFF))
 
-    def _find_form(self) -> bool:
-        """Look for the header of to_label.csv, below which rows may end early."""
-        for delimiter in ",;\t":
-            lines = self._first_lines(delimiter)
-            for place, line in enumerate(lines):
-                if {"id", "label"} <= set(map(plain_name, line.cells)):
-                    self.delimiter, self.head = delimiter, lines[place:]
-                    self._n_fields = self.width = line.filled_width
-                    return True
+def _lines(content: bytes, delimiter: str, source: str) -> Iterator[Line]:
+    """Every row of the file, split as it is read."""
+    end = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal end
+        for match in _LINE.finditer(content):
+            end = match.end()
+            yield match[0].decode().strip() if delimiter == " " else match[0].decode()
+
+    reader = csv.reader(texts(), delimiter=delimiter, skipinitialspace=True)
+    start = 0
+    try:
+        for cells in reader:
+            yield Line(reader.line_num, cells, start)
+            start = end
+    except csv.Error as error:
+        raise InputError(f"{source}: line {reader.line_num} cannot be read: {error}") from error
+
+
+def _first_lines(content: bytes, delimiter: str, source: str) -> list[Line]:
+    return list(islice((line for line in _lines(content, delimiter, source) if line.filled_width), _ROWS_TO_SNIFF))
+
+
+def _find_form(content: bytes, source: str) -> tuple[str, list[Line]] | None:
+    """The delimiter and the first rows of a table that has the header of to_label.csv."""
+    for delimiter in ",;\t":
+        lines = _first_lines(content, delimiter, source)
+        for place, line in enumerate(lines):
+            if {"id", "label"} <= set(map(plain_name, line.cells)):
+                return delimiter, lines[place:]
+    return None
+
+
+def _find_delimiter(content: bytes, source: str) -> tuple[bytes, str]:
+    """The text with one delimiter between its fields, and that delimiter."""
+    if declared := _DECLARED_DELIMITER.match(content):
+        content, delimiter = content[declared.end() :], declared[1].decode()
+    else:
+        delimiter = next((mark for mark in _DELIMITERS if _splits_rows(content, mark, source)), _NO_DELIMITER)
+    if delimiter == " ":
+        content = content.replace(b"\t", b" ")
+    elif delimiter == "\t" and b"\t\t" in content:
+        content = _without_doubled_tabs(content)
+    return content, delimiter
+
+
+def _splits_rows(content: bytes, delimiter: str, source: str) -> bool:
+    """Whether `delimiter` makes a table of the first rows."""
+    if content.find(delimiter.encode(), 0, _BLOCK_BYTES) < 0:
         return False
-
-    def _splits_rows(self, delimiter: str) -> bool:
-        """Whether `delimiter` makes a table of the first rows."""
-        if self._content.find(delimiter.encode(), 0, _BLOCK_BYTES) < 0:
-            return False
-        head = self._first_lines(delimiter)
-        width = _usual_width(head) if head else 0
-        rows = [line.cells for line in head if len(line.cells) == width]
-        if width < 2 or _are_sentences(head, rows, delimiter):
-            return False
-        firsts = [cells[0] for cells in rows]
-        if delimiter == "\t" and all(_SPACED_NUMBERS.match(cell) for cell in firsts):  # any white space splits
-            return False
-        if delimiter == "," and width == 2 and len(rows) < len(head) and len(set(firsts)) < len(firsts):
-            # Such as 0,25 or the subcluster 1,0 below a single name. R's row names could not repeat.
-            return not all(has_decimal_comma(",".join(cells)) for cells in rows)
-        if delimiter != " ":
-            return True
-        # Spaces also stand inside labels, such as "T cell". Columns start with an id or a number.
-        firsts = firsts[1:]
-        is_vector = any(cell.startswith(("[", "(")) for cell in firsts)
-        return not is_vector and (len(set(firsts)) == len(firsts) or all(map(is_number, firsts)))
-
-    def _uncomment_header(self) -> bool:
-        """numpy.savetxt writes its header after `# `, and leaves the header's delimiter to the user."""
-        first, second = self.head[:2]
-        text = self.delimiter.join(first.cells)
-        if not re.match(r"#(?: |[^\W\d])", text) or second.cells[0].startswith("#"):
-            return False
-        splits = (text[1:].strip().split(self.delimiter), re.split(r"[\s,;]+", text[1:].strip()))
-        names = next((names for names in splits if len(names) == self.width), None)
-        is_data = any(cell.strip() and is_number(cell) for cell in second.cells) and not counts_up(second.cells)
-        if names is None or not is_data or (self.width == 1 and " " in names[0]):
-            return False
-        self.head[0] = first._replace(cells=names)
+    head = _first_lines(content, delimiter, source)
+    width = _usual_width(head) if head else 0
+    rows = [line.cells for line in head if len(line.cells) == width]
+    if width < 2 or _are_sentences(head, rows, delimiter):
+        return False
+    firsts = [cells[0] for cells in rows]
+    if delimiter == "\t" and all(_SPACED_NUMBERS.match(cell) for cell in firsts):  # any white space splits
+        return False
+    if delimiter == "," and width == 2 and len(rows) < len(head) and len(set(firsts)) < len(firsts):
+        # Such as 0,25 or the subcluster 1,0 below a single name. R's row names could not repeat.
+        return not all(has_decimal_comma(",".join(cells)) for cells in rows)
+    if delimiter != " ":
         return True
+    # Spaces also stand inside labels, such as "T cell". Columns start with an id or a number.
+    firsts = firsts[1:]
+    is_vector = any(cell.startswith(("[", "(")) for cell in firsts)
+    return not is_vector and (len(set(firsts)) == len(firsts) or all(map(is_number, firsts)))
 
-    def _starts_with_title(self) -> bool:
-        """Whether the first row of `head` stands above the table: a title, a comment, or names of column groups."""
-        cells = self.head[0].cells
-        filled = [cell for cell in cells if cell.strip()]
-        is_comment = self.delimiter.join(cells).startswith("# ")
-        if self.width == 1:
-            header_follows = any(plain_name(line.cells[0]) in NEUTRAL_NAMES for line in self.head[1:4])
-            return header_follows or is_comment or len(filled) > 1
-        if is_comment or len(cells) not in (self._n_fields, self._n_fields - 1):
-            return is_comment or not any(map(is_number, filled[:2]))
-        if _names_known_columns(self.head[1].cells) and not _names_known_columns(cells):  # group names above a header
-            return not any(map(is_number, filled))
-        if len(filled) != 1 or not cells[0].strip() or is_number(cells[0]):
-            return False
-        # With two columns, a lone cell may also be R's header for one named column.
-        return self.width > 2 or len(cells) > 1 or is_id_name(self.head[1].cells[0])
+
+def _commented_header(head: list[Line], delimiter: str, width: int) -> list[str] | None:
+    """numpy.savetxt writes its header after `# `, and leaves the header's delimiter to the user."""
+    text, below = delimiter.join(head[0].cells), head[1].cells
+    if not re.match(r"#(?: |[^\W\d])", text) or below[0].startswith("#"):
+        return None
+    splits = (text[1:].strip().split(delimiter), re.split(r"[\s,;]+", text[1:].strip()))
+    names = next((names for names in splits if len(names) == width), None)
+    is_data = any(cell.strip() and is_number(cell) for cell in below) and not counts_up(below)
+    return names if names and is_data and not (width == 1 and " " in names[0]) else None
+
+
+def _starts_with_title(head: list[Line], delimiter: str, n_fields: int, width: int) -> bool:
+    """Whether the first row of `head` stands above the table: a title, a comment, or names of column groups."""
+    cells = head[0].cells
+    filled = [cell for cell in cells if cell.strip()]
+    is_comment = delimiter.join(cells).startswith("# ")
+    if width == 1:
+        header_follows = any(plain_name(line.cells[0]) in NEUTRAL_NAMES for line in head[1:4])
+        return header_follows or is_comment or len(filled) > 1
+    if is_comment or len(cells) not in (n_fields, n_fields - 1):
+        return is_comment or not any(map(is_number, filled[:2]))
+    if _names_known_columns(head[1].cells) and not _names_known_columns(cells):  # group names above a header
+        return not any(map(is_number, filled))
+    if len(filled) != 1 or not cells[0].strip() or is_number(cells[0]):
+        return False
+    # With two columns, a lone cell may also be R's header for one named column.
+    return width > 2 or len(cells) > 1 or is_id_name(head[1].cells[0])
 
 
 def _are_sentences(head: list[Line], rows: list[list[str]], delimiter: str) -> bool:
@@ -373,17 +419,16 @@ def _usual_width(lines: list[Line]) -> int:
 
 
 class TextFile:
-    """Decides whether the first row is a header, and leaves the rest to `Table`. It is a `DataFile`."""
+    """A `DataFile` whose first row is a header or not, which can depend on what it is read for."""
 
     def __init__(self, path: Path, options: ReadOptions = NO_OPTIONS) -> None:
-        self.grid = Grid(path, options)
-        self._source = str(path)
+        self.grid = read_grid(path, options)
         self._options = options
-        self._tables: dict[bool, Table] = {}
+        self._table = cache(partial(_table_of, self.grid, options))
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return self.grid.header if self.has_header() else list(map(placeholder, range(self.grid.width)))
+        return _column_names(self.grid, self.has_header())
 
     @property
     def has_labels(self) -> bool:
@@ -398,51 +443,45 @@ class TextFile:
         return self.has_labels and self._table(self.has_header()).has_embedding
 
     def embedding(self, key: str | None = None, flatten: bool = False) -> Rows:
+        grid = self.grid
         with_header = self.has_header(key)
         rows = self._table(with_header).embedding(key, flatten)
-        commas = self._decimal_commas
-        if (
-            commas
-            and self.grid.delimiter != ";"
-            and all(re.fullmatch(r"\W?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
-        ):
+        commas = [] if grid.delimiter == ";" else grid.decimal_commas
+        if commas and all(re.fullmatch(r"\W?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
             raise InputError(
-                f"{self._source}: the comma in {commas[0]!r} could mark decimals or thousands. "
+                f"{grid.source}: the comma in {commas[0]!r} could mark decimals or thousands. "
                 "Save it with decimal points and without thousands separators."
             )
         if not with_header:
             return replace(rows, feature_names=None)
-        if counts_up(self.grid.sample[0]):
-            hint = f"line {self.grid.head[0].number} was read as a header, since it counts the columns"
+        if counts_up(grid.sample[0]):
+            hint = f"line {grid.head[0].number} was read as a header, since it counts the columns"
             return replace(rows, numbered_header=True, hint=hint)
         return rows
 
     def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
         with_header = self.has_header(key, of_labels=True, partner=partner)
-        cells = self._with_decimal_points(self._table(with_header).partition_column(key, partner))
-        return self._with_hint(partition_of(cells), with_header, partner)
+        return _with_hint(self._table(with_header).labels(key, partner), self.grid, with_header, partner)
 
     def column(
         self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
     ) -> Rows:
         with_header = self.has_header(key, of_labels=True, partner=partner)
-        return self._with_gaps(self._table(with_header).column(key, partner, usual_names), with_header, partner)
+        return _with_gaps(self._table(with_header).column(key, partner, usual_names), self.grid, with_header, partner)
 
     def columns(self, partner: Rows | None = None) -> dict[str, Rows]:
         with_header = self.has_header(of_labels=True, partner=partner)
         found = self._table(with_header).columns(partner)
-        return {name: self._with_gaps(rows, with_header, partner) for name, rows in found.items()}
+        return {name: _with_gaps(rows, self.grid, with_header, partner) for name, rows in found.items()}
 
     def has_header(self, key: str | None = None, of_labels: bool = False, partner: Rows | None = None) -> bool:
         """A first row `of_labels` may be text, or 0 and 1, as any other. Then `partner`'s ids and length decide."""
-        options = self._options
+        grid, options = self.grid, self._options
         named = {key, options.labels, options.ids, *options.reserved, *options.features}
-        first, *below = self.grid.sample
-        if key and of_labels and not is_placeholder(key):
+        first = grid.sample[0]
+        if (key and of_labels and not is_placeholder(key)) or len(grid.head[0].cells) < grid.width:
             return True
-        if len(self.grid.head[0].cells) < self.grid.width or any(
-            cell in named and not is_number(cell) for cell in first
-        ):
+        if any(cell in named and not is_number(cell) for cell in first):
             return True
         has_known_name = (first[0] and is_id_name(first[0])) or any(plain_name(cell) in LABEL_NAMES for cell in first)
         if len(first) > 1 and has_known_name and not _is_id(first[0], partner):
@@ -450,106 +489,97 @@ class TextFile:
         if any(map(is_printed_vector, first)):
             return False
         if of_labels and len(first) == 1:
-            return self._tops_labels(partner)
-        if of_labels and len(first) == 2:  # a header is neither a known id nor a label that recurs
-            if not first[0] or _is_id(first[0], partner):
-                return not first[0]
-            if first == ["0", "1"]:
-                return not all(is_number(cells[0]) for cells in below)
-            return (
-                not any(map(is_number, first)) and not _is_id(first[1], partner) and first[1] not in self._last_cells()
-            )
+            return _heads_labels(grid, partner)
+        if of_labels and len(first) == 2:
+            return _heads_ids_and_labels(grid, partner)
+        return _heads_numbers(first, grid.sample[1:])
 
-        numbers = [cell for cell in first if cell and is_number(cell)]
-        if numbers == ["0"] and first[0]:  # pandas' name for a lone column, unless it is a value like those below it
-            return not all(cells[first.index("0")].lstrip("-").isdecimal() for cells in below)
-        if not numbers or (counts_up(numbers) and (len(numbers) > 1 or not first[0])):
-            return True
-        # Numbers as names follow a scale as years do, stand beside words above numbers, or leave the corner empty.
-        words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
-        n_headings = sum(all(is_number(cells[place]) for cells in below) for place in words)
-        has_values = any(cell.lower() not in MISSING for cell in numbers)  # Na may be sodium
-        if below and (n_headings > has_values or (_is_scale(first) and not any(map(_is_scale, below)))):
-            return True
-        return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
 
-    def _tops_labels(self, partner: Rows | None) -> bool:
-        label = self.grid.sample[0][0]
-        rest = self._last_cells()
-        one_too_many = partner is not None and len(rest) == len(partner)
-        if is_number(label):
-            return label == "0" and one_too_many and partner is not None and partner.numbered_header
-        if label in rest:
-            return False
-        if one_too_many or plain_name(label) in _USUAL_HEADINGS or all(map(is_number, rest)):
-            return True
-        others_repeat = len(set(rest)) < len(rest) / 2
-        if others_repeat and partner is not None and len(rest) + 1 == len(partner):
-            raise InputError(
-                f"{self._source}: line {self.grid.head[0].number}, {label!r}, is either a header, and then a row is "
-                "missing, or a cluster of one sample. Start the file with the line `labels`."
-            )
-        return others_repeat
+def _column_names(grid: Grid, with_header: bool) -> list[str]:
+    return grid.header if with_header else list(map(placeholder, range(grid.width)))
 
-    def _last_cells(self) -> list[str]:
-        return [cell.strip() for cell in self._table(with_header=True).content[-1].values().tolist()]
 
-    def _table(self, with_header: bool) -> Table:
-        if with_header not in self._tables:
-            grid = self.grid
-            names = grid.header if with_header else list(map(placeholder, range(grid.width)))
-            cells = grid.columns(skip=with_header)
-            decimal_comma = bool(self._decimal_commas)
-            columns = [TextColumn(names[place], cells[place], place + 1, decimal_comma) for place in grid.filled]
+def _table_of(grid: Grid, options: ReadOptions, with_header: bool) -> Table:
+    def line_of(row: int) -> int:
+        return next(islice(grid.rows(skip=with_header), row, None)).number
 
-            def line_of(row: int) -> int:
-                return next(islice(grid.rows(skip=with_header), row, None)).number
+    names, cells = _column_names(grid, with_header), grid.columns(with_header)
+    columns = [TextColumn(names[place], cells[place], place + 1, bool(grid.decimal_commas)) for place in grid.filled]
+    return Table(grid.source, columns, options, line_of, grid.encoding)
 
-            self._tables[with_header] = Table(self._source, columns, self._options, line_of, grid.encoding)
-        return self._tables[with_header]
 
-    @cached_property
-    def _decimal_commas(self) -> list[str]:
-        """The first rows' numbers with a comma, if that is the file's decimal mark."""
-        cells = [cell for line in self.grid.head for cell in line.cells]
-        with_comma = [cell.strip() for cell in cells if "," in cell and has_decimal_comma(cell)]
-        n_with_point = sum("." in cell and is_number(cell) for cell in cells) if with_comma else 0
-        if with_comma and any(re.fullmatch(r"-?\d{1,3}(,\d{3}){2,}", cell.strip()) for cell in cells):
-            return []
-        return with_comma if len(with_comma) > n_with_point else []
+def _heads_numbers(first: list[str], below: list[list[str]]) -> bool:
+    """Whether the `first` row of a table of numbers is a header."""
+    numbers = [cell for cell in first if cell and is_number(cell)]
+    if numbers == ["0"] and first[0]:  # pandas' name for a lone column, unless it is a value like those below it
+        return not all(cells[first.index("0")].lstrip("-").isdecimal() for cells in below)
+    if not numbers or (counts_up(numbers) and (len(numbers) > 1 or not first[0])):
+        return True
+    # Numbers as names follow a scale as years do, stand beside words above numbers, or leave the corner empty.
+    words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
+    n_headings = sum(all(is_number(cells[place]) for cells in below) for place in words)
+    has_values = any(cell.lower() not in MISSING for cell in numbers)  # Na may be sodium
+    if below and (n_headings > has_values or (_is_scale(first) and not any(map(_is_scale, below)))):
+        return True
+    return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
 
-    def _with_decimal_points(self, rows: Rows) -> Rows:
-        """A spreadsheet's 1,0 is a number. scanpy's 1,0 beside 1,1 are the names of subclusters."""
-        if not self._decimal_commas:
-            return rows
-        distinct = {cell.strip() for cell in set(rows.values.tolist())}
-        subclusters = [cell for cell in distinct if re.fullmatch(r"\d+,[1-9]\d*", cell)]
-        are_names = bool(subclusters) and all(f"{cell.split(',')[0]},0" in distinct for cell in subclusters)
-        if are_names or not all(map(is_number, distinct)):
-            return rows
-        return replace(rows, values=np.array([cell.replace(",", ".") for cell in rows.values], dtype=object))
 
-    def _with_gaps(self, rows: Rows, with_header: bool, partner: Rows | None) -> Rows:
-        """In a file without ids, blank lines are gaps if the samples are too few without them."""
-        rows = self._with_decimal_points(rows)
-        if partner is not None and rows.ids is None and len(rows) < len(partner):
-            filled = [bool(line.filled_width) for line in self.grid.rows(skip=with_header, keep_blank=True)]
-            if len(filled) >= len(partner) and not any(filled[len(partner) :]):
-                values = np.full(len(partner), "", dtype=object)
-                values[filled[: len(partner)]] = rows.values
-                return replace(rows, values=values, line_of=None)
-        return self._with_hint(rows, with_header, partner)
+def _heads_ids_and_labels(grid: Grid, partner: Rows | None) -> bool:
+    """A header is neither a known id nor a label that recurs."""
+    first, *below = grid.sample
+    if not first[0] or _is_id(first[0], partner):
+        return not first[0]
+    if first == ["0", "1"]:
+        return not all(is_number(cells[0]) for cells in below)
+    return not any(map(is_number, first)) and not _is_id(first[1], partner) and first[1] not in _last_column(grid)
 
-    def _with_hint(self, rows: Rows, with_header: bool, partner: Rows | None) -> Rows:
-        """Add what would explain a wrong number of rows."""
-        if partner is None or len(rows) == len(partner):
-            return rows
-        for row, (line, following) in enumerate(pairwise(self.grid.rows(skip=with_header)), start=2):
-            if following.number > line.number + 1:
-                return replace(rows, hint=f"row {row} (line {line.number + 1}) is empty and was skipped")
-        if not with_header and self.grid.header[0] == "0":
-            return replace(rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`")
+
+def _heads_labels(grid: Grid, partner: Rows | None) -> bool:
+    """Whether the first line of a single column is a header."""
+    label = grid.sample[0][0]
+    rest = _last_column(grid)
+    one_too_many = partner is not None and len(rest) == len(partner)
+    if is_number(label):
+        return label == "0" and one_too_many and partner is not None and partner.numbered_header
+    if label in rest:
+        return False
+    if one_too_many or plain_name(label) in _USUAL_HEADINGS or all(map(is_number, rest)):
+        return True
+    others_repeat = len(set(rest)) < len(rest) / 2
+    if others_repeat and partner is not None and len(rest) + 1 == len(partner):
+        raise InputError(
+            f"{grid.source}: line {grid.head[0].number}, {label!r}, is either a header, and then a row is "
+            "missing, or a cluster of one sample. Start the file with the line `labels`."
+        )
+    return others_repeat
+
+
+def _last_column(grid: Grid) -> list[str]:
+    """Below the first row."""
+    return [cell.strip() for cell in grid.columns(with_header=True)[grid.filled[-1]].to_pylist()]
+
+
+def _with_gaps(rows: Rows, grid: Grid, with_header: bool, partner: Rows | None) -> Rows:
+    """In a file without ids, blank lines are gaps if the samples are too few without them."""
+    if partner is not None and rows.ids is None and len(rows) < len(partner):
+        filled = [bool(line.filled_width) for line in grid.rows(skip=with_header, keep_blank=True)]
+        if len(filled) >= len(partner) and not any(filled[len(partner) :]):
+            values = np.full(len(partner), "", dtype=object)
+            values[filled[: len(partner)]] = rows.values
+            return replace(rows, values=values, line_of=None)
+    return _with_hint(rows, grid, with_header, partner)
+
+
+def _with_hint(rows: Rows, grid: Grid, with_header: bool, partner: Rows | None) -> Rows:
+    """Add what would explain a wrong number of rows."""
+    if partner is None or len(rows) == len(partner):
         return rows
+    for row, (line, following) in enumerate(pairwise(grid.rows(skip=with_header)), start=2):
+        if following.number > line.number + 1:
+            return replace(rows, hint=f"row {row} (line {line.number + 1}) is empty and was skipped")
+    if not with_header and grid.header[0] == "0":
+        return replace(rows, hint="the first line, 0, is a label or pandas' header; if a header, make it `labels`")
+    return rows
 
 
 def _is_scale(cells: list[str]) -> bool:

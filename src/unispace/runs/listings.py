@@ -18,7 +18,7 @@ from unispace.io.files import real_path
 from unispace.io.formats import DataFile, is_text, open_file, split_key
 from unispace.io.names import plain_name
 from unispace.io.options import NO_OPTIONS, ReadOptions
-from unispace.io.text import Grid
+from unispace.io.text import read_grid
 from unispace.io.values import HOW_TO_CLUSTER, Rows
 from unispace.runs.run import Run, Status
 from unispace.runs.store import is_stored_run, read_provenance, read_run
@@ -47,7 +47,7 @@ def _column_names(file: Path, options: ReadOptions) -> set[str]:
     if not file.is_file() or not is_text(file):
         return set()
     try:
-        return set(map(plain_name, Grid(file, options, start_only=True).header))
+        return set(map(plain_name, read_grid(file, options, start_only=True).header))
     except InputError:
         return set()  # whoever reads the whole file says what is wrong with it
 
@@ -100,7 +100,7 @@ def add_manifest(
 
 def _read_rows(path: Path, options: ReadOptions) -> dict[int, dict[str, str]]:
     """By line number, each row's cells under their columns' names."""
-    table = Grid(path, options)
+    table = read_grid(path, options)
     names = [plain_name(name) if plain_name(name) in _NOT_SETTINGS else name for name in table.header]
     for name in _REQUIRED:
         if names.count(name) != 1:
@@ -179,7 +179,7 @@ def find_runs_table(path: Path, options: ReadOptions) -> Path | None:
 
 def add_runs_table(collector: SweepCollector, path: Path, dataset: str | None, options: ReadOptions) -> None:
     """All runs of one data set, or those that `dataset` picks as DATASET/METHOD or DATASET/METHOD/TASK."""
-    table = Grid(path, options)
+    table = read_grid(path, options)
     names = [name.lower() for name in table.header]
     rows = [dict(zip(names, (unguarded(cell).strip() for cell in line.cells), strict=True)) for line in table.rows(1)]
     rows = _trained_rows(_chosen_rows(rows, dataset, path), path, collector.notes)
