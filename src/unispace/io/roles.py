@@ -138,7 +138,8 @@ def _is_meant_as_ids(column: Column, table: Sequence[Column], are_features: bool
         return True
     # Among whole numbers alone, it must stand beside a single column of labels, or right before the axes.
     if len(rest) == 1:
-        return not (rest[0].is_numeric and _is_nearly_unique(rest[0])) or is_partition_name(rest[0].name)
+        is_named = is_partition_name(rest[0].name) or is_truth_name(rest[0].name)
+        return is_named or not rest[0].is_numeric or not _is_nearly_unique(rest[0])
     return any(members[0] is rest[0] for members in find_series([first, *rest]))
 
 

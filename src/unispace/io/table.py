@@ -111,21 +111,23 @@ class Table:
         ids = self._ids_for(partner)
         free = _free(self._roles, ids)
         column, competing = choose_partition_column(free, len(self._roles.columns), self.options, self.source)
-        return partition_of(self._cells(column, ids, competing))
+        return partition_of(self._with_ids(self._cells(column, competing), ids, _ignored(self._roles, ids, column)))
 
     def column(
         self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
     ) -> Rows:
         if key:
             column = named_column(self.content if key in self.names else self._roles.columns, key, self.source)
-            return self._cells(column, self._ids_for(partner, column))
-        ids = self._ids_for(partner)
-        return self._cells(choose_column(_free(self._roles, ids), usual_names, self.source), ids)
+            ids = self._ids_for(partner, column)
+        else:
+            ids = self._ids_for(partner)
+            column = choose_column(_free(self._roles, ids), usual_names, self.source)
+        return self._with_ids(self._cells(column), ids, _ignored(self._roles, ids, column))
 
     def columns(self, partner: Rows | None = None) -> dict[str, Rows]:
         ids = self._ids_for(partner)
         shown = [column for column in self.content if column is not ids and column.name and column.is_plain]
-        return {column.name: self._cells(column, ids) for column in shown}
+        return {column.name: self._with_ids(self._cells(column), ids, ignored=[]) for column in shown}
 
     def _require_rows(self) -> None:
         if not self.content or not len(self.content[0]):
@@ -135,7 +137,7 @@ class Table:
         self._require_rows()
         return choose_ids(self._roles, taken, None if partner is None else partner.ids, self.options.is_partial)
 
-    def _cells(self, column: Column, ids: Column | None, competing: str = "") -> Rows:
+    def _cells(self, column: Column, competing: str = "") -> Rows:
         rows = replace(
             as_column(column.as_labels(), self.source),
             name="" if is_placeholder(column.name) else column.name,
@@ -143,10 +145,10 @@ class Table:
             line_of=self.line_of,
             read_as=ReadAs(column=column.title, competing_column=competing),
         )
-        if column not in self.content:
-            note = f"The partition is read from the one-hot columns {column.name}*. A row with no 1 is noise."
-            rows = replace(rows, from_text=True, notes=(note,))
-        return self._with_ids(rows, ids, _ignored(self._roles, ids, column))
+        if column in self.content:
+            return rows
+        note = f"The partition is read from the one-hot columns {column.name}*. A row with no 1 is noise."
+        return replace(rows, from_text=True, notes=(note,))
 
     def _numbers(self, column: Column) -> Array:
         try:

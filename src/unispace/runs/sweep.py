@@ -42,7 +42,7 @@ class Sweep:
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     read_as: list[str] = field(default_factory=list)
-    """How the files' columns were understood: one line for each different reading."""
+    """How the files' columns were understood: one line for all files that were read alike."""
     batch: Array | None = None
     """Each sample's batch, numbered 0, 1, ..."""
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -106,7 +106,6 @@ class SweepCollector:
         self._dropped: set[str] = set()
         self._overlooked_ids = OverlookedIds()
         self._disputed: dict[str, Rows] = {}
-        self._others: dict[str, Rows] = {}
 
     @property
     def samples(self) -> Rows:
@@ -155,16 +154,6 @@ class SweepCollector:
         last = self.runs[-1].ids if self.runs else None
         return last if ids is not None and last is not None and np.array_equal(ids, last) else ids
 
-    def assign_groups(self, groups: Mapping[Any, Any]) -> None:
-        """Give the named runs their groups."""
-        if not isinstance(groups, Mapping):
-            raise InputError(f"groups must be a mapping from run names to groups; got {type(groups).__name__}")
-        by_name = {str(name): str(group) for name, group in groups.items() if group is not None}
-        names = [run.name for run in self.runs]
-        if unknown := [name for name in map(str, groups) if name not in names]:
-            raise InputError(f"groups names {first_few(unknown)}, but the runs are called {first_few(names, 20)}")
-        self.runs = [replace(run, group=by_name.get(run.name, run.group)) for run in self.runs]
-
     def finish(
         self,
         truth: Rows | None = None,
@@ -176,7 +165,7 @@ class SweepCollector:
     ) -> Sweep:
         """The sweep. Truth, raw data, batch and covariates follow the runs, and never decide what is ranked.
 
-        `known` is anything that `read_known` takes, and `options` are for its file.
+        `known` is anything that `read_known` takes, and `options` are those with which the files were read.
         """
         runs = _sorted_with_settings(self.runs)
         tables = {
@@ -213,8 +202,9 @@ class SweepCollector:
         known = None if known is None else read_known(known, samples, options)
         colours = {name: aligned_covariate(rows, samples) for name, rows in (covariates or {}).items()}
         others = {"Truth": truth, "Batch": batch, "Raw data": raw, "Known labels": known}
-        self._others = {title: rows for title, rows in others.items() if rows is not None}
-        notes = [note for rows in (*self._others.values(), *colours.values()) for note in rows.notes]
+        given = {title: rows for title, rows in others.items() if rows is not None}
+        _require_named_columns([*self.read_as.values(), *(rows.read_as for rows in given.values())], options)
+        notes = [note for rows in (*given.values(), *colours.values()) for note in rows.notes]
         return Sweep(
             [run.checked() for run in runs],
             alignment.ids,
@@ -222,7 +212,7 @@ class SweepCollector:
             raw=None if raw is None else raw.values,
             notes=list(dict.fromkeys([*self.notes, *notes])),
             files=self.files,
-            read_as=self._read_as_lines(),
+            read_as=self._read_as_lines(given),
             batch=None if batch is None else batch.values,
             covariates=_covariate_table({"truth": truth, "batch": batch}, colours),
             known=None if known is None else known.values,
@@ -231,19 +221,11 @@ class SweepCollector:
             reordered=samples.is_reordered,
         )
 
-    def require_named_columns(self, options: ReadOptions) -> None:
-        """A file may lack the named ids or array and use its own, but a name that no file has is a mistake."""
-        files = [*self.read_as.values(), *(rows.read_as for rows in self._others.values())]
-        if options.ids not in (None, NO_IDS) and not any(options.ids in file.ids for file in files):
-            raise InputError(f"--ids {options.ids}: no file has a column or an array of that name")
-        if options.coordinates and not any(file.coordinates_named for file in files):
-            raise InputError(f"--coordinates {options.coordinates}: no run has columns or an array of that name")
-
-    def _read_as_lines(self) -> list[str]:
+    def _read_as_lines(self, others: Mapping[str, Rows]) -> list[str]:
         lines = _lines_of_runs({name: roles for name, roles in self.read_as.items() if name not in self.descriptions})
         for description, count in Counter(self.descriptions.values()).items():
             lines.append(f"{_count_runs(count)} read as: {description}")
-        for title, rows in self._others.items():
+        for title, rows in others.items():
             roles = replace(rows.read_as, ignored=()) if rows.read_as.column else rows.read_as
             if description := roles.describe(column_role="column", coordinates_role="features"):
                 lines.append(f"{title} read as: {description}")
@@ -261,6 +243,14 @@ class SweepCollector:
                 f"{labels.source}: either {name!r} or {competing!r} could be the partition to rank, and {name!r} may "
                 f"hold the true labels. Say which, such as --labels {shlex.quote(competing)}."
             )
+
+
+def _require_named_columns(files: list[ReadAs], options: ReadOptions) -> None:
+    """A file may lack the named ids or array and use its own, but a name that no file has is a mistake."""
+    if options.ids not in (None, NO_IDS) and not any(options.ids in file.ids for file in files):
+        raise InputError(f"--ids {options.ids}: no file has a column or an array of that name")
+    if options.coordinates and not any(file.coordinates_named for file in files):
+        raise InputError(f"--coordinates {options.coordinates}: no run has columns or an array of that name")
 
 
 def _sorted_with_settings(runs: list[Run]) -> list[Run]:
@@ -325,16 +315,26 @@ def _count_runs(count: int) -> str:
     return "1 run" if count == 1 else f"{count} runs"
 
 
+def with_groups(sweep: Sweep, groups: Mapping[Any, Any]) -> Sweep:
+    """The sweep, with a group for each run that `groups` names."""
+    named = {name: str(group) for name, group in _by_run(groups, "groups", sweep).items() if group is not None}
+    return replace(sweep, runs=[replace(run, group=named.get(run.name, run.group)) for run in sweep.runs])
+
+
 def with_neighbour_graphs(sweep: Sweep, graphs: Mapping[Any, Any]) -> Sweep:
     """The sweep, with a graph for each run that `graphs` names."""
-    if not isinstance(graphs, Mapping):
-        raise InputError(f"neighbours must be a mapping from run names to graphs; got {type(graphs).__name__}")
-    by_name = {str(name): graph for name, graph in graphs.items()}
-    names = [run.name for run in sweep.runs]
-    if unknown := [name for name in by_name if name not in names]:
-        raise InputError(f"neighbours names {first_few(unknown)}, but the runs are called {first_few(names, 20)}")
+    by_name = _by_run(graphs, "neighbours", sweep)
     links = {name: _links(graph, sweep.n_samples, f"the neighbours of run {name!r}") for name, graph in by_name.items()}
     return replace(sweep, runs=[replace(run, neighbour_graph=links.get(run.name)) for run in sweep.runs])
+
+
+def _by_run(given: Any, argument: str, sweep: Sweep) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{argument} must be a mapping with the runs' names as keys; got {type(given).__name__}")
+    names = [run.name for run in sweep.runs]
+    if unknown := [name for name in map(str, given) if name not in names]:
+        raise InputError(f"{argument} names {first_few(unknown)}, but the runs are called {first_few(names, 20)}")
+    return {str(name): value for name, value in given.items()}
 
 
 def _links(graph: Any, n_samples: int, source: str) -> sparse.csr_array:
