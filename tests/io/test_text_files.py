@@ -159,6 +159,7 @@ def test_a_missing_coordinate_leaves_the_run_out(tmp_path, missing):
         (CSV + NAMED.agg(["mean"]).round(1).to_csv(header=False), column([*LABELS, 12]), "last row, 'mean', sums up"),
         (CSV[:-15], column(LABELS), "embedding.csv: line 13 has 3 fields"),
         ("1,234\t5\n2,345\t6\n", column([0, 1]), "could mark decimals or thousands"),
+        ("a;b\n700;1\n1.200;2\n", column([0, 1]), "'1.200' could mark decimals or thousands"),
         ("", column(LABELS), "embedding.csv: is empty"),
         ("V1,V2\n", column(LABELS), "embedding.csv: .*no rows"),
         (gzip.compress(CSV.encode())[:-20], column(LABELS), "embedding.csv: is truncated"),
@@ -191,6 +192,16 @@ def test_ids_that_another_code_page_would_match_stop_the_reading(tmp_path, word,
         SweepLoader().load(run, truth=truth)
     sweep = SweepLoader(options=ReadOptions(encoding=encoding)).load(run, truth=truth)
     assert sweep.truth.tolist() == LABELS.tolist()
+
+
+def test_points_group_thousands_beside_decimal_commas(tmp_path):
+    rows = open_file(write(tmp_path / "a.csv", "a;b\n1.200;0,5\n2.300;1\n")).embedding(flatten=True)
+    assert rows.values.tolist() == [[1200, 0.5], [2300, 1]]
+
+
+def test_a_column_called_zero_leaves_the_header_a_header(tmp_path):
+    pd.concat([NAMED, SERIES], axis=1).to_csv(tmp_path / "a.csv", index=False)
+    assert open_file(tmp_path / "a.csv").names == ["V1", "V2", "V3", "0"]
 
 
 def test_the_header_of_savetxt_names_the_columns(tmp_path):

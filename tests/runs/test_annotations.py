@@ -121,3 +121,25 @@ def test_only_a_runs_own_column_can_be_the_truth_instead_of_the_partition(tmp_pa
     pd.DataFrame({"cluster": TYPES}).to_csv(tmp_path / "meta.csv")
     sweep = SweepLoader().load(tmp_path / "runs", truth=f"{tmp_path}/{holder}:cluster")
     assert f"partition = {ranked}" in sweep.read_as[0]
+
+
+def test_row_numbers_out_of_order_are_not_matched_by_position_in_silence(tmp_path):
+    table = pd.DataFrame({"labels": TRUTH}).sort_values("labels")
+    (tmp_path / "runs/a").mkdir(parents=True)
+    np.save(tmp_path / "runs/a/embedding.npy", EMBEDDING)
+    table.to_csv(path := tmp_path / "runs/a/labels.csv")
+    for runs, truth in ((RUNS, path), (tmp_path / "runs", None)):
+        with pytest.raises(InputError, match=r"row numbers in another order.*--ids none"):
+            SweepLoader().load(runs, truth=truth)
+    for loader, truth in ((SweepLoader(options=ReadOptions(ids="none")), path), (SweepLoader(), table["labels"])):
+        assert loader.load(RUNS, truth=truth).truth.tolist() == sorted(TRUTH)
+
+
+@pytest.mark.parametrize("listed", [range(85, 115), [5, *range(86, 115)]], ids=["all", "one stranger"])
+@pytest.mark.parametrize(("heading", "spelling"), [("patient", "{}"), ("id", "{:03d}")])
+def test_the_truth_is_matched_by_numbers_that_mostly_fit(tmp_path, heading, spelling, listed):
+    pd.DataFrame({"cluster": 0, "class": TYPES, heading: listed})[::-1].to_csv(tmp_path / "meta.csv", index=False)
+    runs = {"a": (pd.DataFrame(EMBEDDING, list(map(spelling.format, range(85, 115)))), TRUTH)}
+    truth = SweepLoader().load(runs, truth=tmp_path / "meta.csv").covariates["truth"]
+    assert truth[1:].tolist() == TYPES[1:].tolist()
+    assert pd.isna(truth[0]) == (listed[0] == 5)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from enum import Enum, auto
 from functools import cached_property
 
@@ -22,6 +23,8 @@ MISSING = (
     *("\N{EN DASH}", "\N{EM DASH}", "#num!", "#div/0!", "#value!", "#null!"),
 )
 """In lower case."""
+ROW_INDEX = "the row index"
+UNNAMED_COLUMN = "the unnamed column"
 _MINUS_SIGN = "\N{MINUS SIGN}"
 _DECIMAL_COMMA = re.compile(rf"[+\-{_MINUS_SIGN}]?\d*,\d+([eE][+-]?\d+)?")
 _CURRENCY = r"(?:\s?(?:[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF)\s?)?"
@@ -81,6 +84,23 @@ def is_padded(cell: str) -> bool:
     return bool(re.fullmatch(r"\s*0[0-9]+\s*", cell))
 
 
+def may_group_thousands(cell: str) -> bool:
+    """Such as 1,200 or 1.200."""
+    return bool(re.fullmatch(r"\W?[1-9]\d{0,2}[.,]\d{3}", cell))
+
+
+def written_number(cell: str) -> Decimal | None:
+    """With either decimal mark. Its exponent tells the place of the last digit that was written."""
+    is_numeral = re.fullmatch(r"-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]{1,3})?", cell)
+    return Decimal(cell.replace(",", ".")) if is_numeral else None
+
+
+def _is_exact_float(cell: str) -> bool:
+    number = written_number(cell.strip())
+    has_decimals = "." in cell or ("," in cell and not may_group_thousands(cell))
+    return number is not None and has_decimals and int(number.as_tuple().exponent) <= 0
+
+
 def has_decimal_comma(cell: str) -> bool:
     return bool(_DECIMAL_COMMA.fullmatch(cell.strip()))
 
@@ -117,7 +137,7 @@ class Column:
 
     @property
     def title(self) -> str:
-        return self.name or ("the row index" if self.is_index else "the unnamed column")
+        return self.name or (ROW_INDEX if self.is_index else UNNAMED_COLUMN)
 
     @cached_property
     def kind(self) -> Kind:
@@ -244,8 +264,8 @@ class TextColumn(Column):
         return self.kind is Kind.WHOLE and all(cell.strip().lstrip("-").isdigit() for cell in self._sample())
 
     def as_ids(self) -> Array:
-        """Whole numbers that were saved as 7.0 or 7.000e+00 become 7."""
-        saved_as_floats = self.kind is Kind.WHOLE and all("." in cell or "," in cell for cell in self._sample())
+        """Whole numbers that were saved as 7.0 or 7.000e+00 become 7. 1.23457E+11 has lost digits, and stays."""
+        saved_as_floats = self.kind is Kind.WHOLE and all(map(_is_exact_float, self._sample()))
         return self._clean_numbers if saved_as_floats and self._clean_numbers is not None else self.values()
 
     def as_labels(self) -> Array:

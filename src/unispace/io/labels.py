@@ -140,12 +140,13 @@ def classes_of(column: Rows) -> Rows:
 
 
 def named_classes(column: Rows) -> Rows:
-    """As `classes_of` for labels that were typed in: only an empty cell is a gap, and any text is a name."""
+    """As `classes_of` for labels that were typed in: any text is a name, but for the #N/A of a failed lookup."""
     distinct = _Distinct(column)
-    classes = distinct.numbered([text or None for text in distinct.texts], UNLABELLED)
+    texts = [None if text in ("", "#N/A") else text for text in distinct.texts]
+    classes = distinct.numbered(texts, UNLABELLED)
     notes = [
         f"{column.source}: {name!r} is taken as the name of a class. Leave a label empty where it is unknown."
-        for name in sorted(_NOT_AVAILABLE.intersection(filter(None, distinct.texts)))
+        for name in sorted({text for text in texts if text and text.lower() in MISSING})
     ]
     cells = {cell for cell in column.values.tolist() if isinstance(cell, str)}
     if padded := sorted(cell for cell in cells if _tidy(cell) and cell != _tidy(cell) and _tidy(cell) in cells):

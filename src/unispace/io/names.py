@@ -24,12 +24,15 @@ _NUMBERING_WORDS = (
     *("#", "no", "nr", "num", "number", "code", "key", "serial"),
     *("idx", "mrn", "rownum", "identifier", "phone", "isbn"),
 )
-# In the order of preference.
-TRUTH_NAMES = ("truth", "y_true", "true_labels", "true_label", "ground_truth", *LABEL_NAMES, "class", "target", "y")
 BATCH_NAMES = ("batch", "batches", "batch_id")
 
 # These may as well name the true classes.
 NEUTRAL_NAMES = ("labels", "label")
+# In the order of preference.
+TRUTH_NAMES = (
+    *("truth", "y_true", "true_labels", "true_label", "ground_truth"),
+    *(*NEUTRAL_NAMES, "class", "target", *LABEL_NAMES[2:], "y"),
+)
 _TOOL_NAMES = ("seurat_clusters", "leiden", "louvain", "topic", "kmeans")
 PREDICTION_NAMES = ("y_pred", "prediction", "predictions", "pred", "preds", "predicted")
 _CLUSTERING_METHODS = ("leiden", "louvain", "kmeans", "hdbscan", "dbscan", "mclust", "phenograph")
@@ -44,6 +47,10 @@ _ANNOTATION_WORDS = _TRUTH_WORDS | {
     *("type", "types", "celltype", "celltypes"),
     *("batch", "batches", "meta", "metadata", "obs", "annotation", "annotations", "samples", "split", "fold", "folds"),
 }
+_CERTAINTY_WORDS = (
+    *("probability", "probabilities", "prob", "proba", "confidence", "uncertainty", "membership"),
+    *("silhouette", "distance", "outlier"),
+)
 _REDUCTION_METHODS = ("pca", "umap", "tsne", "sne", "scvi", "harmony", "lsi")
 _REDUCTION_WORDS = frozenset(
     ["pc", "ic", "z", "dim", "emb", "embedding", "latent", "component", "factor", *_REDUCTION_METHODS]
@@ -123,6 +130,11 @@ def can_name_feature(name: str) -> bool:
 def is_truth_name(name: str) -> bool:
     """Such as `truth`, `y_true`, `class` or `target`."""
     return plain_name(name) in ("class", "target") or bool(_TRUTH_WORDS.intersection(words(name)))
+
+
+def is_certainty_name(name: str) -> bool:
+    """Such as `probability` or `outlier_score`, which clustering tools save beside each label."""
+    return any(word in _CERTAINTY_WORDS for word in words(name)) and not is_reduction_name(name) and name[-1].isalpha()
 
 
 def describes_samples(name: str) -> bool:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
-from unispace.io.columns import Column, Kind, UnreadableCell
+from unispace.io.columns import Column, Kind, UnreadableCell, counts_up
 from unispace.io.labels import same_partition
 from unispace.io.names import (
     EMBEDDING_NAMES,
@@ -24,6 +24,7 @@ from unispace.io.names import (
     NEUTRAL_NAMES,
     can_name_feature,
     first_present,
+    is_certainty_name,
     is_id_name,
     is_partition_name,
     is_placeholder,
@@ -93,19 +94,24 @@ def assign_roles(columns: Sequence[Column], options: ReadOptions, are_features: 
     return Roles(columns, ids, unconfirmed, free)
 
 
-def choose_ids(
-    roles: Roles, taken: Sequence[Column] = (), partner_ids: Array | None = None, is_partial: bool = False
-) -> Column | None:
-    """The likeliest ids that are not `taken`. Those that match `partner_ids`, of the same samples, come first."""
+def choose_ids(roles: Roles, taken: Sequence[Column] = (), partner_ids: Array | None = None) -> Column | None:
+    """The ids that are not `taken`: those that best match `partner_ids`, of the same samples, or else the likeliest."""
     likely = [column for column in roles.ids if column not in taken]
     possible = likely + [column for column in roles.unconfirmed_ids if column not in taken]
     if partner_ids is not None and possible != likely[:1]:
-        wanted = set(partner_ids.tolist())
-        for column in possible:
-            listed = set(id_texts(column.as_ids().tolist()))
-            if listed >= wanted or (is_partial and listed <= wanted):
-                return column
+        wanted = partner_ids.tolist()
+        shares = {column: _share_in_common(column, set(wanted)) for column in possible}
+        best = max(possible, key=shares.__getitem__)
+        # Any column of small numbers has much in common with row numbers.
+        if shares[best] == 1 or (shares[best] > 0.5 and not counts_up(wanted)):
+            return best
     return next(iter(likely), None)
+
+
+def _share_in_common(column: Column, ids: set[str]) -> float:
+    """Of the shorter of the two lists."""
+    listed = set(id_texts(column.as_ids().tolist()))
+    return len(listed & ids) / max(min(len(listed), len(ids)), 1)
 
 
 def possible_ids(ids: Column | None, ignored: Sequence[Column]) -> list[Column]:
@@ -138,9 +144,16 @@ def _is_meant_as_ids(column: Column, table: Sequence[Column], are_features: bool
         return True
     # Among whole numbers alone, it must stand beside a single column of labels, or right before the axes.
     if len(rest) == 1:
-        is_named = is_partition_name(rest[0].name) or is_truth_name(rest[0].name)
-        return is_named or not rest[0].is_numeric or not _is_nearly_unique(rest[0])
+        return _may_be_classes(rest[0], beside=first)
     return any(members[0] is rest[0] for members in find_series([first, *rest]))
+
+
+def _may_be_classes(column: Column, beside: Column) -> bool:
+    """Rather than the second of two axes."""
+    if not column.is_numeric or is_partition_name(column.name) or is_truth_name(column.name):
+        return True
+    is_axis = plain_name(beside.name) + plain_name(column.name) == "xy" or is_reduction_name(column.name)
+    return not is_axis and not _is_nearly_unique(column)
 
 
 def _numbers_samples(column: Column, is_first: bool) -> bool:
@@ -226,7 +239,7 @@ def named_coordinates(columns: Sequence[Column], key: str | None, options: ReadO
 def choose_coordinates(free: Sequence[Column], options: ReadOptions, source: str, are_features: bool) -> list[Column]:
     """A column of vectors, or a series such as PC_1, PC_2, ..., or else all numbers."""
     taken = _with_other_job(free, options, are_features)
-    rest = [column for column in free if column not in taken]
+    rest = [column for column in free if column not in taken and (are_features or not is_certainty_name(column.name))]
     series = find_series(rest)
     in_series = {column for members in series for column in members}
     numeric = [column for column in rest if column.is_numeric or column in in_series]

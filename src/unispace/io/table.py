@@ -16,7 +16,14 @@ from unispace.base.limits import require_sample_count
 from unispace.io.columns import Column, Kind, TextColumn, UnreadableCell, is_meant_as_number, is_number
 from unispace.io.files import file_errors
 from unispace.io.labels import partition_of
-from unispace.io.names import LABEL_NAMES, TRUTH_NAMES, indicated_partition, is_placeholder, plain_name
+from unispace.io.names import (
+    LABEL_NAMES,
+    TRUTH_NAMES,
+    indicated_partition,
+    is_certainty_name,
+    is_placeholder,
+    plain_name,
+)
 from unispace.io.options import NO_OPTIONS, ReadOptions
 from unispace.io.roles import (
     Roles,
@@ -75,8 +82,10 @@ class Table:
             return True
         # A tool's name for its clusters beside counts, or beside a lone number, marks a table of metadata.
         is_marked = any(plain_name(column.name) in LABEL_NAMES for column in partitions)
-        kinds = [column.kind for column in rest if column.is_numeric]
-        if is_marked or self.options.labels or self.options.coordinates:
+        kinds = [column.kind for column in rest if column.is_numeric and not is_certainty_name(column.name)]
+        if self.options.coordinates:
+            return any(column.is_numeric for column in rest)
+        if is_marked or self.options.labels:
             return bool(kinds)
         return len(kinds) > 1 and Kind.WHOLE not in kinds
 
@@ -135,7 +144,7 @@ class Table:
 
     def _ids_for(self, partner: Rows | None, *taken: Column) -> Column | None:
         self._require_rows()
-        return choose_ids(self._roles, taken, None if partner is None else partner.ids, self.options.is_partial)
+        return choose_ids(self._roles, taken, None if partner is None else partner.ids)
 
     def _cells(self, column: Column, competing: str = "") -> Rows:
         rows = replace(

@@ -30,6 +30,7 @@ from unispace.io.columns import (
     is_meant_as_number,
     is_number,
     is_printed_vector,
+    may_group_thousands,
 )
 from unispace.io.files import file_errors, pickle_error
 from unispace.io.names import (
@@ -148,6 +149,8 @@ class Grid:
     delimiter: str
     head: list[Line]
     """The table's first rows, without titles and blank lines."""
+    titles: list[Line]
+    """The lines above them."""
     n_fields: int
     """In a usual line."""
     width: int
@@ -182,7 +185,10 @@ class Grid:
         with_comma = [cell for cell in cells if "," in cell and has_decimal_comma(cell)]
         if not with_comma or any(re.fullmatch(r"-?\d{1,3}(,\d{3}){2,}", cell) for cell in cells):
             return []
-        return with_comma if len(with_comma) > sum("." in cell and is_number(cell) for cell in cells) else []
+        with_point = [cell for cell in cells if "." in cell and is_number(cell)]
+        if self.delimiter == ";" and all(map(may_group_thousands, with_point)):
+            return with_comma
+        return with_comma if len(with_comma) > len(with_point) else []
 
     def rows(self, skip: int = 0, keep_blank: bool = False) -> Iterator[Line]:
         """The table's rows after the first `skip`, each with `width` cells. `columns` is faster."""
@@ -200,6 +206,7 @@ class Grid:
             if line.filled_width > (0 if is_short else self.width):
                 is_doubled = not is_short and self.delimiter == "\t" and "" in line.cells
                 cause = "Are some tabs doubled" if is_doubled else "Is the file truncated, or does it end in a footer"
+                cause = "Is its label in the wrong column" if self.is_form else cause
                 raise InputError(
                     f"{self.source}: line {line.number} has {len(line.cells)} fields where the others have "
                     f"{self.width}. {cause}?"
@@ -258,15 +265,14 @@ def read_grid(path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = 
     source = str(path)
     is_workbook = path.suffix.lower() == ".xlsx"
     content, encoding = (_read_workbook(path), None) if is_workbook else _read_text(path, options.encoding, start_only)
-    if options.is_partial and (form := _find_form(content, source)):
-        delimiter, head = form
-        width = head[0].filled_width
-        return Grid(source, content, encoding, delimiter, head, width, width, is_form=True)
+    if options.is_partial and (form := _read_form(content, encoding, source)):
+        return form
 
     content, delimiter = (content, ",") if is_workbook else _find_delimiter(content, source)
     head = _first_lines(content, delimiter, source)
     if not head:
         raise InputError(f"{path}: is empty")
+    titles = []
     n_fields = _usual_width(head)
     width = max(line.filled_width for line in head if len(line.cells) == n_fields)
     while len(head) > 1:
@@ -274,10 +280,10 @@ def read_grid(path: Path, options: ReadOptions = NO_OPTIONS, start_only: bool = 
             head[0] = head[0]._replace(cells=names)
         if names or not _starts_with_title(head, delimiter, n_fields, width):
             break
-        del head[0]
+        titles.append(head.pop(0))
     if width > 1 and len(head) > 1 and set(head[1].cells) - {""} == {"-"}:
         raise InputError(f"{path}: line {head[1].number} has only dashes. If it gives units, remove it.")
-    return Grid(source, content, encoding, delimiter, head, n_fields, width)
+    return Grid(source, content, encoding, delimiter, head, titles, n_fields, width)
 
 
 def _lines(content: bytes, delimiter: str, source: str) -> Iterator[Line]:
@@ -304,13 +310,21 @@ def _first_lines(content: bytes, delimiter: str, source: str) -> list[Line]:
     return list(islice((line for line in _lines(content, delimiter, source) if line.filled_width), _ROWS_TO_SNIFF))
 
 
-def _find_form(content: bytes, source: str) -> tuple[str, list[Line]] | None:
-    """The delimiter and the first rows of a table that has the header of to_label.csv."""
+def _read_form(content: bytes, encoding: str | None, source: str) -> Grid | None:
+    """None unless it has the header of to_label.csv."""
+    if re.match(rb"id,label[;\r\n]", content) and re.search(rb'(?m)^(id,label|[^,;"\n]*,);', content):
+        # A spreadsheet that splits at semicolons showed each line in one cell, and the labels were typed beside it.
+        content = re.sub(rb",?;", b",", content)
+    elif re.match(rb'[^\r\n]*"label"', content):  # R quotes all text, and writes an empty cell as a bare NA
+        content = re.sub(rb"(?<=[,;\t])NA(?![^,;\t\r\n])", b"", content)
     for delimiter in ",;\t":
         lines = _first_lines(content, delimiter, source)
         for place, line in enumerate(lines):
             if {"id", "label"} <= set(map(plain_name, line.cells)):
-                return delimiter, lines[place:]
+                width = line.filled_width
+                return Grid(
+                    source, content, encoding, delimiter, lines[place:], lines[:place], width, width, is_form=True
+                )
     return None
 
 
@@ -446,11 +460,10 @@ class TextFile:
         grid = self.grid
         with_header = self.has_header(key)
         rows = self._table(with_header).embedding(key, flatten)
-        commas = [] if grid.delimiter == ";" else grid.decimal_commas
-        if commas and all(re.fullmatch(r"\W?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
+        if cell := _ambiguous_number(grid):
             raise InputError(
-                f"{grid.source}: the comma in {commas[0]!r} could mark decimals or thousands. "
-                "Save it with decimal points and without thousands separators."
+                f"{grid.source}: the {'comma' if ',' in cell else 'point'} in {cell!r} could mark decimals or "
+                "thousands. Save it with decimal points and without thousands separators."
             )
         if not with_header:
             return replace(rows, feature_names=None)
@@ -466,6 +479,7 @@ class TextFile:
     def column(
         self, key: str | None = None, partner: Rows | None = None, usual_names: Sequence[str] = TRUTH_NAMES
     ) -> Rows:
+        _require_header_on_top(self.grid, partner)
         with_header = self.has_header(key, of_labels=True, partner=partner)
         return _with_gaps(self._table(with_header).column(key, partner, usual_names), self.grid, with_header, partner)
 
@@ -508,20 +522,45 @@ def _table_of(grid: Grid, options: ReadOptions, with_header: bool) -> Table:
     return Table(grid.source, columns, options, line_of, grid.encoding)
 
 
+def _ambiguous_number(grid: Grid) -> str | None:
+    """Such as 1,200, or 1.200 beside 700 among semicolons, where no other number shows what its mark means."""
+    if grid.delimiter != ";":
+        commas = grid.decimal_commas
+        return commas[0] if commas and all(map(may_group_thousands, commas)) else None
+    marked = [cell for cells in grid.sample for cell in cells if re.search(r"\d[.,]\d", cell) and is_number(cell)]
+    if grid.decimal_commas or not all(map(may_group_thousands, marked)):
+        return None
+    beside_whole = (cells for cells in zip(*grid.sample[1:], strict=True) if any(map(str.isdigit, cells)))
+    return next((cell for cells in beside_whole for cell in cells if cell in marked), None)
+
+
+def _require_header_on_top(grid: Grid, partner: Rows | None) -> None:
+    """A spreadsheet can sort the header in among the rows. Those above it would pass for titles."""
+    for line in grid.titles:
+        first = line.cells[0].strip()
+        is_sample = first.isdigit() if partner is None or partner.ids is None else _is_id(first, partner)
+        if is_sample and line.filled_width > 1:
+            raise InputError(
+                f"{grid.source}: line {line.number} holds a sample, but the header is below it, in line "
+                f"{grid.head[0].number}. Was it sorted with the rows? Move it to the top."
+            )
+
+
 def _heads_numbers(first: list[str], below: list[list[str]]) -> bool:
     """Whether the `first` row of a table of numbers is a header."""
     numbers = [cell for cell in first if cell and is_number(cell)]
+    words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
+    n_words_above_numbers = sum(all(is_number(cells[place]) for cells in below) for place in words) if below else 0
+    has_values = any(cell.lower() not in MISSING for cell in numbers)  # Na may be sodium
+    if not numbers or n_words_above_numbers > has_values:
+        return True
     if numbers == ["0"] and first[0]:  # pandas' name for a lone column, unless it is a value like those below it
         return not all(cells[first.index("0")].lstrip("-").isdecimal() for cells in below)
-    if not numbers or (counts_up(numbers) and (len(numbers) > 1 or not first[0])):
+    if counts_up(numbers) and (len(numbers) > 1 or not first[0]):
         return True
-    # Numbers as names follow a scale as years do, stand beside words above numbers, or leave the corner empty.
-    words = [place for place, cell in enumerate(first) if not is_meant_as_number(cell)]
-    n_headings = sum(all(is_number(cells[place]) for cells in below) for place in words)
-    has_values = any(cell.lower() not in MISSING for cell in numbers)  # Na may be sodium
-    if below and (n_headings > has_values or (_is_scale(first) and not any(map(_is_scale, below)))):
-        return True
-    return not first[0] and bool(below) and not any(is_number(cells[0]) for cells in below)
+    # Other numbers as names follow a scale as years do, or leave the corner above the ids empty.
+    is_scale = _is_scale(first) and not any(map(_is_scale, below))
+    return bool(below) and (is_scale or (not first[0] and not any(is_number(cells[0]) for cells in below)))
 
 
 def _heads_ids_and_labels(grid: Grid, partner: Rows | None) -> bool:

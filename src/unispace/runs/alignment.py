@@ -3,9 +3,12 @@
 import re
 import shlex
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +16,16 @@ import pandas as pd
 
 from unispace.base.arrays import UNLABELLED, Array
 from unispace.base.errors import InputError, first_few
-from unispace.io.columns import counts_up
+from unispace.io.columns import ROW_INDEX, UNNAMED_COLUMN, counts_up, may_group_thousands, written_number
 from unispace.io.labels import own_values
-from unispace.io.names import natural_key
+from unispace.io.names import is_saved_index, natural_key
 from unispace.io.values import Rows
 from unispace.runs.run import embedding_fault
 
 ABSENT = -1
 _BEYOND_ASCII = re.compile(r"[^\0-\x7f]+")
+# From here on a spreadsheet writes 1E+11 for a number that it has rounded.
+_FIRST_ROUNDED = 10**11
 _Order = tuple[str, ...]
 """An input's ids, in the order of its rows."""
 
@@ -70,6 +75,9 @@ def align(tables: Sequence[Rows], common_samples: bool | None = None, follow_fir
     distinct = list(dict.fromkeys(order for order in orders if order is not None))
     if len(distinct) <= 1:
         _require_equal_lengths(tables)
+        if None in (orders[:1] if follow_first else orders):
+            for rows in tables:
+                _require_rows_in_place(rows, tables[orders.index(None)])
         ids = tables[orders.index(distinct[0])].ids if distinct else None
         return Alignment([slice(None)] * len(tables), ids)
 
@@ -113,6 +121,8 @@ def look_up(samples: Rows, other: Rows, may_lack: bool = False) -> Array:
         )
     if wanted is None or available is None:
         _require_equal_lengths([samples, other])
+        if wanted is None:
+            _require_rows_in_place(other, samples)
         return np.arange(len(samples))
     positions: Array = pd.Index(list(available)).get_indexer(list(wanted))
     n_found = np.count_nonzero(positions != ABSENT)
@@ -123,6 +133,52 @@ def look_up(samples: Rows, other: Rows, may_lack: bool = False) -> Array:
     if n_found < len(wanted) and (not may_lack or not n_found or shifted):
         _require_equal_ids([(samples.source, frozenset(wanted)), (other.source, frozenset(available))], "")
     return positions
+
+
+def _require_rows_in_place(rows: Rows, without_ids: Rows) -> None:
+    """Stop where a table's ids are row numbers out of order. It may have been sorted since, or shuffled before."""
+    ids = rows.ids.tolist() if rows.ids is not None and rows.read_as.ids else []
+    if all(map(str.isdecimal, ids)) and not counts_up(ids) and counts_up(sorted(ids, key=int)):
+        raise InputError(
+            f"{rows.source}: its ids are row numbers in another order ({first_few(ids, 3)}), and there are no ids in "
+            f"{without_ids.source}. If they number those rows, sort it by them. If both list the samples in the same "
+            "order, give --ids none."
+        )
+
+
+def with_ids_restored(other: Rows, samples: Rows) -> Rows:
+    """Spell its ids as the samples do, where a spreadsheet or R saved them as numbers: 007 as 7, 100000 as 1E+05."""
+    if other.ids is None or samples.ids is None:
+        return other
+    listed, wanted = other.ids.tolist(), samples.ids.tolist()
+    lacking = set(wanted).difference(listed)
+    heading = "".join(other.read_as.ids)
+    is_index = heading in (ROW_INDEX, UNNAMED_COLUMN) or is_saved_index(heading)
+    if not lacking or (is_index and counts_up(listed)):
+        return other
+    by_number = sorted((number, name) for name in wanted if (number := written_number(name)) is not None)
+    found = {name: _saved_from(name, by_number) for name in set(listed).difference(wanted)} if by_number else {}
+    n_claims = Counter(found.values())
+    restored = {name: sample for name, sample in found.items() if sample in lacking and n_claims[sample] == 1}
+    if not restored:
+        return other
+    example = min(restored)
+    note = f"{other.source}: its ids were saved as numbers, so {example!r} is taken as {restored[example]!r}."
+    ids = np.array([restored.get(name, name) for name in listed], dtype=object)
+    return replace(other, ids=ids, notes=(*other.notes, note))
+
+
+def _saved_from(cell: str, by_number: list[tuple[Decimal, str]]) -> str | None:
+    """The id that has the value of `cell`, unless another could have been rounded to it."""
+    number = written_number(cell)
+    if number is None or may_group_thousands(cell):
+        return None
+    last_place = int(number.as_tuple().exponent)
+    may_be_rounded = last_place > 0 and (not cell[1].isalpha() or number >= _FIRST_ROUNDED)
+    margin = Decimal(10) ** last_place / 2 if may_be_rounded else 0
+    start = bisect_left(by_number, number - margin, key=itemgetter(0))
+    end = bisect_right(by_number, number + margin, key=itemgetter(0))
+    return by_number[start][1] if end - start == 1 and by_number[start][0] == number else None
 
 
 def require_same_accents(one: Rows, other: Rows) -> None:
@@ -208,6 +264,7 @@ def aligned_truth(truth: Rows, samples: Rows) -> Rows:
 
 
 def aligned_batch(batch: Rows, samples: Rows) -> Rows:
+    batch = with_ids_restored(batch, samples)
     values = batch.values[look_up(samples, batch)]
     gaps = np.flatnonzero(values == UNLABELLED)
     if len(gaps):
@@ -240,6 +297,7 @@ def aligned_raw(raw: Rows, samples: Rows) -> Rows:
 
 def _positions_with_gaps(other: Rows, samples: Rows, consequence: str) -> tuple[Array, tuple[str, ...]]:
     """Each sample's row in `other`, and the notes on `other`, with one on the samples that it lacks."""
+    other = with_ids_restored(other, samples)
     positions = look_up(samples, other, may_lack=True)
     absent = positions == ABSENT
     if samples.ids is None or not absent.any():

@@ -31,8 +31,10 @@ from unispace.io.names import (
     NEUTRAL_NAMES,
     PREDICTION_NAMES,
     describes_samples,
+    is_certainty_name,
     is_partition_name,
     is_placeholder,
+    is_saved_index,
     plain_name,
 )
 from unispace.io.options import ReadOptions
@@ -222,12 +224,17 @@ def _add_file(collector: SweepCollector, name: str, path: Path, files: SweepFile
     file = _open_candidate(path, files)
     if isinstance(file, NamedArrays) and RECORD_KEY in file:
         collector.runs.append(stored_run(name, file, str(path)))
-    elif len(file.names) <= 2 and not file.has_embedding:
+    elif len(_telling(file.names)) <= 2 and not file.has_embedding:
         return _LabelFile(path, file)
     else:
         collector.add(name, *_run_in_file(file, path))
     collector.files.append(path)
     return None
+
+
+def _telling(names: Sequence[str]) -> list[str]:
+    """Without the columns that come with any partition: a saved index, and how certain each label is."""
+    return [name for name in names if not is_saved_index(name) and not is_certainty_name(name)]
 
 
 def _open_candidate(path: Path, files: SweepFiles) -> DataFile:
@@ -383,7 +390,7 @@ def _lone_partition(file: DataFile, path: Path, samples: Rows, entry: _Entry) ->
     column = labels.read_as.column
     # Without a name to vouch for them, the values must look like clusters.
     are_clusters = (is_placeholder(column) or column in _NO_NAMES) and len(labels.names) <= len(labels) / 2
-    fits = len(samples) in (0, len(labels)) and not labels.read_as.ignored
+    fits = len(samples) in (0, len(labels)) and not _telling(labels.read_as.ignored)
     if is_stray and not (fits and (file.has_labels or are_clusters)):
         raise _incomplete(file, path)
     are_words = not all(any(map(str.isdigit, str(name))) for name in labels.names)

@@ -1,5 +1,6 @@
 """Labels that the user knows for some of the samples."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -17,9 +18,7 @@ from unispace.io.labels import named_classes, truth_of
 from unispace.io.names import TRUTH_NAMES, plain_name
 from unispace.io.options import NO_OPTIONS, ReadOptions
 from unispace.io.values import Rows, as_column, id_texts
-from unispace.runs.alignment import look_up, require_same_accents
-
-_NOWHERE = -1
+from unispace.runs.alignment import ABSENT, look_up, require_same_accents, with_ids_restored
 
 
 def read_known(given: Any, samples: Rows | None, options: ReadOptions = NO_OPTIONS) -> Rows:
@@ -32,9 +31,11 @@ def read_known(given: Any, samples: Rows | None, options: ReadOptions = NO_OPTIO
     if samples is None:
         ids = None if listed.ids is None else pd.unique(listed.ids)
         samples = Rows(listed.values if ids is None else ids, listed.source, ids)
-    rows, notes = _sample_rows(listed, samples)
+    ids = np.arange(len(samples)).astype(str).astype(object) if samples.ids is None else samples.ids
+    listed = with_ids_restored(listed, replace(samples, ids=ids))
+    rows, notes = _sample_rows(listed, samples, ids.tolist())
     values = np.full(len(samples), UNLABELLED, dtype=np.int64)
-    is_used = (listed.values != UNLABELLED) & (rows != _NOWHERE)
+    is_used = (listed.values != UNLABELLED) & (rows != ABSENT)
     values[rows[is_used]] = listed.values[is_used]
     assert listed.names is not None
     if (disputed := rows[is_used][values[rows[is_used]] != listed.values[is_used]]).size:
@@ -45,7 +46,9 @@ def read_known(given: Any, samples: Rows | None, options: ReadOptions = NO_OPTIO
             f"{first_few(dict.fromkeys(listed.names[listed.values[entries]]))}{_places(listed, entries)}. Keep one."
         )
     if not is_used.any():
-        notes.append(f"{listed.source}: has no label filled in, so no known labels are used.")
+        others = listed.read_as.ignored
+        advice = f" If they are in another column ({first_few(others)}), name it as FILE:COLUMN." if others else ""
+        notes.append(f"{listed.source}: has no label filled in, so no known labels are used.{advice}")
     is_known = values != UNLABELLED
     used, values[is_known] = np.unique(values[is_known], return_inverse=True)
     return replace(
@@ -98,7 +101,7 @@ def _with_one_spelling(classes: Rows) -> Rows:
     return replace(classes, values=values, notes=tuple(notes))
 
 
-def _sample_rows(listed: Rows, samples: Rows) -> tuple[Array, list[str]]:
+def _sample_rows(listed: Rows, samples: Rows, ids: list[str]) -> tuple[Array, list[str]]:
     """The sample of each entry, and notes on how they were matched."""
     is_whole = len(listed) == len(samples)
     if listed.ids is None:
@@ -108,36 +111,28 @@ def _sample_rows(listed: Rows, samples: Rows) -> tuple[Array, list[str]]:
                 "Give one row for each sample, or the columns id and label."
             )
         return look_up(samples, listed), []
-    ids = [str(row) for row in range(len(samples))] if samples.ids is None else samples.ids.tolist()
     row_of = {unicodedata.normalize("NFC", name): row for row, name in enumerate(ids)}
     names = [unicodedata.normalize("NFC", name) for name in listed.ids]
-    rows = np.array([row_of.get(name, _NOWHERE) for name in names], dtype=np.int64)
-    if (rows != _NOWHERE).all():
+    rows = np.array([row_of.get(name, ABSENT) for name in names], dtype=np.int64)
+    if (rows != ABSENT).all():
         return rows, []
     require_same_accents(listed, samples)
-    has_no_match = (rows == _NOWHERE).all()
+    has_no_match = (rows == ABSENT).all()
     if is_whole and ((samples.ids is None and has_no_match) or (counts_up(names) and (has_no_match or counts_up(ids)))):
         return look_up(samples, replace(listed, ids=None)), []  # only one side has ids of its own
 
-    notes = []
-    unpadded = {name.lstrip("0") or "0": row for name, row in row_of.items() if name.isdecimal()}
-    shortened = [entry for entry in np.flatnonzero(rows == _NOWHERE) if names[entry] in unpadded]
-    if shortened and len(unpadded) == sum(map(str.isdecimal, row_of)):
-        rows[shortened] = [unpadded[names[entry]] for entry in shortened]
-        notes.append(
-            f"{listed.source}: its ids have lost their leading zeros, as in a spreadsheet, "
-            f"so {names[shortened[0]]!r} is taken as {ids[rows[shortened[0]]]!r}."
-        )
-    unknown = np.flatnonzero((rows == _NOWHERE) & (listed.values != UNLABELLED))
-    if unknown.size and len(np.unique(rows[rows != _NOWHERE])) == len(samples):
-        notes.append(f"{listed.source}: lists every sample, and {unknown.size:,} others that are passed over.")
-    elif unknown.size:
-        known_ids = f"row numbers from 0 to {len(ids) - 1}" if samples.ids is None else f"such as {first_few(ids, 3)}"
-        raise InputError(
-            f"{listed.source}: no sample has the id {first_few(listed.ids[unknown])}{_places(listed, unknown)}. "
-            f"The samples' ids are {known_ids}."
-        )
-    return rows, notes
+    unknown = np.flatnonzero((rows == ABSENT) & (listed.values != UNLABELLED))
+    if not unknown.size:
+        return rows, []
+    if len(np.unique(rows[rows != ABSENT])) == len(samples):
+        return rows, [f"{listed.source}: lists every sample, and {unknown.size:,} others that are passed over."]
+    known_ids = f"row numbers from 0 to {len(ids) - 1}" if samples.ids is None else f"such as {first_few(ids, 3)}"
+    is_rounded = re.fullmatch(r"[\d.,]+E\+\d+", names[unknown[0]])
+    advice = " A spreadsheet has rounded them: import the column as text." if is_rounded else ""
+    raise InputError(
+        f"{listed.source}: no sample has the id {first_few(listed.ids[unknown])}{_places(listed, unknown)}. "
+        f"The samples' ids are {known_ids}.{advice}"
+    )
 
 
 def _places(listed: Rows, entries: Array) -> str:
