@@ -142,6 +142,13 @@ def test_labels_beside_their_probabilities_have_no_embedding(tmp_path):
     assert (alone.has_embedding, alone.labels.tolist()) == (False, whole.labels.tolist())
 
 
+def test_an_earlier_result_is_no_run_with_its_consensus_as_the_embedding(tmp_path):
+    table = pd.DataFrame({"id": IDS, "cluster": GROUPS, "consensus": GROUPS, "confidence": POINTS[:, 0]})
+    table.to_csv(tmp_path / "samples.csv", index=False)
+    with pytest.raises(InputError, match="has labels but no embedding"):
+        SweepLoader().load(tmp_path / "samples.csv")
+
+
 def test_numbered_samples_beside_labels_are_no_embedding(tmp_path):
     pd.DataFrame({"patient": np.arange(N) * 7 + 100, "labels": GROUPS}).to_csv(tmp_path / "a.csv", index=False)
     sweep = SweepLoader().load(tmp_path)

@@ -80,13 +80,13 @@ class Table:
         ]
         if any(column.kind is Kind.VECTOR for column in rest) or find_series(rest):
             return True
-        # A tool's name for its clusters beside counts, or beside a lone number, marks a table of metadata.
+        # A lone count marks a table of metadata. So does any count or lone number beside a tool's name for clusters.
         is_marked = any(plain_name(column.name) in LABEL_NAMES for column in partitions)
         kinds = [column.kind for column in rest if column.is_numeric and not is_certainty_name(column.name)]
         if self.options.coordinates:
             return any(column.is_numeric for column in rest)
         if is_marked or self.options.labels:
-            return bool(kinds)
+            return kinds not in ([], [Kind.WHOLE])
         return len(kinds) > 1 and Kind.WHOLE not in kinds
 
     def embedding(self, key: str | None = None, flatten: bool = False) -> Rows:

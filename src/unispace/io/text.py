@@ -217,10 +217,13 @@ class Grid:
         """The cells as text. The file is parsed once, whichever the first row turns out to be."""
         if with_header:
             return self._below_first_row
-        first = [pa.array([cell], pa.string()) for cell in next(self.rows()).cells]
-        below = [cells.chunks if len(self.head) > 1 else [] for cells in self._below_first_row]
-        require_sample_count(len(self._below_first_row[0]) + 1, self.source)
-        return [pa.chunked_array([cell, *chunks]) for cell, chunks in zip(first, below, strict=True)]
+        # Below a lone row, lines of bare delimiters are padding.
+        below = [cells if len(self.head) > 1 else cells[:0] for cells in self._below_first_row]
+        require_sample_count(len(below[0]) + 1, self.source)
+        first = next(self.rows()).cells
+        return [
+            pa.chunked_array([[cell], *cells.chunks], pa.string()) for cell, cells in zip(first, below, strict=True)
+        ]
 
     @cached_property
     def _below_first_row(self) -> list[pa.ChunkedArray]:

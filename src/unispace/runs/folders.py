@@ -224,7 +224,7 @@ def _add_file(collector: SweepCollector, name: str, path: Path, files: SweepFile
     file = _open_candidate(path, files)
     if isinstance(file, NamedArrays) and RECORD_KEY in file:
         collector.runs.append(stored_run(name, file, str(path)))
-    elif len(_telling(file.names)) <= 2 and not file.has_embedding:
+    elif len(_telling(file.names) if file.has_labels else file.names) <= 2 and not file.has_embedding:
         return _LabelFile(path, file)
     else:
         collector.add(name, *_run_in_file(file, path))
