@@ -157,6 +157,7 @@ def test_a_missing_coordinate_leaves_the_run_out(tmp_path, missing):
         (BARE.replace(str(EMBEDDING[0, 1]), "oops"), column(LABELS), "embedding.csv: line 1, column 2 holds 'oops'"),
         (CSV + NAMED.agg(["sum"]).round(2).to_csv(header=False), column([*LABELS, 12]), "last row, 'sum', sums up"),
         (CSV + NAMED.agg(["mean"]).round(1).to_csv(header=False), column([*LABELS, 12]), "last row, 'mean', sums up"),
+        (BARE + PLAIN.agg(["sum"]).to_csv(header=False, index=False), column([*LABELS, 12]), "last row sums up"),
         (CSV[:-15], column(LABELS), "embedding.csv: line 13 has 3 fields"),
         ("1,234\t5\n2,345\t6\n", column([0, 1]), "could mark decimals or thousands"),
         ("a;b\n700;1\n1.200;2\n", column([0, 1]), "'1.200' could mark decimals or thousands"),

@@ -42,6 +42,7 @@ from unispace.io.roles import (
 from unispace.io.values import ReadAs, Rows, as_column, as_embedding, as_text, id_texts
 
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+_FEWEST_TO_SUM = 10
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,7 @@ class Table:
             read_as=ReadAs(coordinates=names, coordinates_named=bool(options.coordinates)),
         )
         rows = self._with_ids(rows, ids, _ignored(roles, ids, *coordinates))
-        if rows.ids is not None and rows.ids[-1].lower().rstrip(":") in _SUMMARY_ROWS and _sums_up(rows.values):
-            raise InputError(f"{self.source}: its last row, {rows.ids[-1]!r}, sums up the others. Remove that row.")
+        _require_no_summary_row(rows)
         return rows
 
     def labels(self, key: str | None = None, partner: Rows | None = None) -> Rows:
@@ -213,6 +213,22 @@ def _with_one_hot_folded(columns: Sequence[Column]) -> Sequence[Column]:
             labels = np.where(marks.any(axis=1), clusters[marks.argmax(axis=1)], str(NOISE))
             columns = [*(column for column in columns if column not in members), Column(name, pa.array(labels))]
     return columns
+
+
+def _require_no_summary_row(rows: Rows) -> None:
+    """A last row that is called like a total need only come near one. Any other must be every column's sum."""
+    name = "" if rows.ids is None else rows.ids[-1]
+    last, above = rows.values[-1], rows.values[:-1]
+    if name.lower().rstrip(":") in _SUMMARY_ROWS:
+        is_summary = _sums_up(rows.values)
+    else:
+        is_telling = len(last) > 1 and len(above) >= _FEWEST_TO_SUM and last.all() and np.isfinite(last).all()
+        is_summary = bool(
+            is_telling and np.allclose(last, np.nansum(above, axis=0, dtype=np.float64), rtol=1e-3, atol=0)
+        )
+    if is_summary:
+        called = f", {name!r}," if name else ""
+        raise InputError(f"{rows.source}: its last row{called} sums up the others. Remove that row.")
 
 
 def _sums_up(values: Array) -> bool:

@@ -613,8 +613,8 @@ def _with_gaps(rows: Rows, grid: Grid, with_header: bool, partner: Rows | None) 
 
 
 def _with_hint(rows: Rows, grid: Grid, with_header: bool, partner: Rows | None) -> Rows:
-    """Add what would explain a wrong number of rows."""
-    if partner is None or len(rows) == len(partner):
+    """Add what would explain a wrong number of rows, where they are matched by position."""
+    if partner is None or len(rows) == len(partner) or (rows.ids is not None and partner.ids is not None):
         return rows
     for row, (line, following) in enumerate(pairwise(grid.rows(skip=with_header)), start=2):
         if following.number > line.number + 1:

@@ -151,13 +151,13 @@ def with_ids_restored(other: Rows, samples: Rows) -> Rows:
     if other.ids is None or samples.ids is None:
         return other
     listed, wanted = other.ids.tolist(), samples.ids.tolist()
-    lacking = set(wanted).difference(listed)
+    lacking, unknown = set(wanted).difference(listed), set(listed).difference(wanted)
     heading = "".join(other.read_as.ids)
     is_index = heading in (ROW_INDEX, UNNAMED_COLUMN) or is_saved_index(heading)
-    if not lacking or (is_index and counts_up(listed)):
+    if not lacking or not unknown or (is_index and counts_up(listed)):
         return other
     by_number = sorted((number, name) for name in wanted if (number := written_number(name)) is not None)
-    found = {name: _saved_from(name, by_number) for name in set(listed).difference(wanted)} if by_number else {}
+    found = {name: _saved_from(name, by_number) for name in unknown}
     n_claims = Counter(found.values())
     restored = {name: sample for name, sample in found.items() if sample in lacking and n_claims[sample] == 1}
     if not restored:

@@ -13,17 +13,9 @@ from unispace.base.errors import InputError
 from unispace.base.limits import require_run_count
 from unispace.base.workers import Progress, no_progress
 from unispace.io.anndata_files import AnnDataFile, from_object, is_anndata
-from unispace.io.formats import (
-    DataFile,
-    is_data_file,
-    is_path,
-    split_key,
-)
+from unispace.io.formats import DataFile, is_data_file, is_path, split_key
 from unispace.io.labels import as_labels, classes_of, truth_of
-from unispace.io.names import (
-    BATCH_NAMES,
-    TRUTH_NAMES,
-)
+from unispace.io.names import BATCH_NAMES, TRUTH_NAMES
 from unispace.io.options import NO_IDS, NO_OPTIONS, ReadOptions
 from unispace.io.table import table_of
 from unispace.io.values import HOW_TO_CLUSTER, ReadAs, Rows, as_column, as_embedding, to_array
