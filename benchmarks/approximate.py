@@ -15,7 +15,7 @@ from unispace.base.arrays import Array
 from unispace.base.workers import blocks
 from unispace.embedding.fusion import neighbour_count
 from unispace.embedding.neighbours import nearest_among, nearest_neighbours
-from unispace.selection.context import GRAPH_PERPLEXITY
+from unispace.selection.approaches import COMBINED_PERPLEXITY
 
 _WIDTH = 32
 _LANDMARKS = 10_000
@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], metavar="N")
     for n in parser.parse_args().sizes:
         points = make_sweep(n, 1, _WIDTH).embeddings[0]
-        k = neighbour_count(GRAPH_PERPLEXITY, n)
+        k = neighbour_count(COMBINED_PERPLEXITY, n)
         for search in (exact, faiss_ivf, faiss_hnsw, pynndescent, landmarks):
             search(points[:2000], k)  # compiles
             started = time.process_time()

@@ -1,19 +1,27 @@
 """A sweep with its true labels, and the harder sweeps that the stress tests make of it."""
 
+import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from sklearn.cluster import KMeans
 
-from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.arrays import UNLABELLED, Array, renumbered
+from unispace.base.errors import InputError
+from unispace.base.workers import Workers
 from unispace.metrics.agreement import ari, nmi
 from unispace.runs.loading import SweepLoader
 from unispace.runs.run import Run
+from unispace.runs.sweep import Sweep
+from unispace.selection.ensemble import Ensemble, ensemble_of
 
 AS_MADE = "as made"
 _FEWEST_RUNS_OF_A_CUT_GRID = 4
+_MEAN_REPEATS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,13 @@ class Case:
     @property
     def dataset(self) -> str:
         return self.sweep.partition("-")[0]
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {"variant": self.variant, "dataset": self.dataset, "sweep": self.sweep}
+
+    def ensemble(self, workers: Workers) -> Ensemble:
+        return ensemble_of(Sweep(self.runs), workers)
 
     @property
     def varies_k(self) -> bool:
@@ -75,14 +90,84 @@ def _padded(case: Case, variant: str, noise: float, redrawn_share: float) -> Cas
     return replace(case, runs=[*case.runs, *copies], variant=variant, n_copies=len(copies))
 
 
+def _mostly_right(case: Case) -> Case:
+    """Two thirds of the runs become nearly perfect: k-means on the data, with each class drawn to its mean."""
+    points = case.runs[case.nmi.argmax()].embedding if case.raw is None else case.raw
+    means = np.array([points[case.truth == kind].mean(axis=0) for kind in range(case.true_k)])[case.truth]
+    random = np.random.default_rng(0)
+    runs = list(case.runs)
+    for position, spread in enumerate(np.linspace(0.05, 0.4, 2 * len(runs) // 3)):
+        noise = 0.3 * points.std(axis=0) * random.normal(size=points.shape)
+        embedding = means + spread * (points - means + noise)
+        labels = KMeans(case.true_k, n_init=3, random_state=position).fit_predict(embedding)
+        runs[position] = replace(runs[position], embedding=embedding, labels=labels)
+    return replace(case, runs=runs, variant="mostly right")
+
+
+def _repeated(case: Case) -> Case:
+    """A fifth of the rows, each repeated a random number of times."""
+    random = np.random.default_rng(0)
+    kept = random.permutation(len(case.truth))[: max(len(case.truth) // 5, 300)]
+    rows = np.repeat(kept, random.geometric(1 / _MEAN_REPEATS, len(kept)))
+    runs = [replace(run, embedding=run.embedding[rows], labels=_without_gaps(run.labels[rows])) for run in case.runs]
+    return replace(case, runs=runs, truth=case.truth[rows], raw=None, variant="repeated rows")
+
+
+def _without_gaps(labels: Array) -> Array:
+    return renumbered(labels) - (labels.min() < 0)
+
+
 def stressed(case: Case) -> Iterator[Case]:
-    """The sweep outnumbered by its worst run and, if it varies K, with its grid cut at the truth from either side."""
+    """The sweep, outnumbered by its worst run; and made mostly right or, if it varies K, repeated and cut short."""
     yield _padded(case, "exact copies of the worst run", noise=0, redrawn_share=0)
     yield _padded(case, "near-copies of the worst run", noise=0.02, redrawn_share=0.01)
     if not case.varies_k:
+        yield _mostly_right(case)
         return
+    yield _repeated(case)
     counts = case.cluster_counts
     nearest = counts[np.abs(counts - case.true_k).argmin()]
     for variant, is_kept in (("true K lowest", counts >= nearest), ("true K highest", counts <= nearest)):
         if is_kept.sum() >= _FEWEST_RUNS_OF_A_CUT_GRID and len(set(counts[is_kept])) > 1:
             yield replace(case, runs=[case.runs[run] for run in np.flatnonzero(is_kept)], variant=variant)
+
+
+def pooled(cases: list[Case]) -> Case:
+    """The sweeps of one data set as one, which compares their methods."""
+    runs = [replace(run, name=f"{case.sweep}: {run.name}") for case in cases for run in case.runs]
+    return replace(cases[0], sweep=f"{cases[0].dataset}-pool", runs=runs, variant="two methods pooled")
+
+
+def _sweep_folders(folders: list[Path]) -> list[Path]:
+    found: dict[str, Path] = {}
+    for folder in folders:
+        paths = sorted(folder.glob("runs/*/"))
+        if not paths:
+            raise InputError(f"{folder} has no runs/DATASET-NAME/ folders; `make bench-sweeps` writes some")
+        for path in paths:
+            if path.name in found:
+                raise InputError(f"{path}: an earlier folder has a sweep of that name")
+            found[path.name] = path
+    return list(found.values())
+
+
+def add_folders(parser: argparse.ArgumentParser) -> None:
+    """The arguments that the benchmarks of quality share."""
+    parser.add_argument(
+        "folders", type=Path, nargs="*", default=[Path("results/sweeps")], help="default: results/sweeps"
+    )
+    parser.add_argument("--threads", type=int)
+
+
+def cases_in(parser: argparse.ArgumentParser, folders: list[Path], stress: bool) -> Iterator[Case]:
+    """Every sweep of the folders and, with `stress`, its harder variants."""
+    try:
+        paths = _sweep_folders(folders)
+    except InputError as error:
+        parser.error(str(error))
+    for _, of_dataset in groupby(paths, lambda path: (path.parent, path.name.partition("-")[0])):
+        cases = list(map(load_case, of_dataset))
+        for case in cases:
+            yield from (case, *(stressed(case) if stress else ()))
+        if stress and len(cases) > 1:
+            yield pooled(cases)

@@ -1,4 +1,4 @@
-"""The whole `unispace rank` process on a folder of .npz files, today's and the released one.
+"""The whole `unispace rank` process on a folder of .npz files.
 
 python -m benchmarks.commands N M D writes such a folder.
 """
@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.inputs import RARE_SHARE, make_sweep
-from benchmarks.released import version_environment
 
 Size = tuple[int, int, int]
 """The numbers of samples and of runs, and the embeddings' width."""
@@ -61,17 +60,17 @@ def _timed_rank(size: Size, threads: int, flags: Sequence[str], environment: dic
     return {"seconds": seconds, "peak_gb": gigabytes(usage.ru_maxrss)}
 
 
-def whole_command(size: Size, threads: int, flags: Sequence[str] = (), released: bool = False) -> dict[str, float]:
+def whole_command(size: Size, threads: int, flags: Sequence[str] = ()) -> dict[str, float]:
     """With the kernels already compiled."""
-    _timed_rank(_WARM_UP, threads, flags, version_environment(released))
-    return _timed_rank(size, threads, flags, version_environment(released))
+    _timed_rank(_WARM_UP, threads, flags, {})
+    return _timed_rank(size, threads, flags, {})
 
 
-def first_call(size: Size, threads: int, released: bool = False) -> dict[str, float]:
+def first_call(size: Size, threads: int) -> dict[str, float]:
     """With no kernel compiled, as after installing."""
-    _timed_rank(_WARM_UP, threads, (), version_environment(released))  # compiles Python's bytecode, as pip does
+    _timed_rank(_WARM_UP, threads, (), {})  # compiles Python's bytecode, as pip does
     with tempfile.TemporaryDirectory() as cache:
-        return _timed_rank(size, threads, (), version_environment(released) | {"NUMBA_CACHE_DIR": cache})
+        return _timed_rank(size, threads, (), {"NUMBA_CACHE_DIR": cache})
 
 
 def interrupted(size: Size, threads: int) -> dict[str, list[float]]:

@@ -22,10 +22,9 @@ from benchmarks.inputs import RARE_CLASS, RARE_SHARE, SyntheticSweep, make_sweep
 from unispace import rank
 from unispace.base.arrays import Array
 from unispace.base.workers import Workers
-from unispace.embedding import limits, tsne
+from unispace.embedding import space, tsne
 from unispace.embedding.objective import FFT_GRID, AllPairsObjective, BarnesHutObjective
 from unispace.embedding.settings import SpaceSettings
-from unispace.embedding.space import SpaceBuilder
 from unispace.metrics.internal import internal_indices
 
 Measurement = dict[str, Any]
@@ -103,7 +102,7 @@ def _step_seconds(points: Array, threads: int) -> dict[str, float]:
 
 def at_scale(n: int, threads: int, prune: bool = True) -> Measurement:
     if not prune:
-        limits.PRUNE_ABOVE = n
+        space.PRUNE_ABOVE = n
     sweep = make_sweep(n, 20, 32, RARE_SHARE)
     _load_kernels()
     result = unified(sweep, threads)
@@ -154,8 +153,8 @@ def wide_tsne(threads: int) -> Measurement:
     n = len(sweep.truth)
     settings = SpaceSettings(dimension=128, gradient="sklearn")
     with Workers(threads) as workers:
-        SpaceBuilder(make_sweep(100, 3, 8).embeddings, workers, lambda note: None).build(settings)
-        affinities = SpaceBuilder(sweep.embeddings, workers, lambda note: None).build(SpaceSettings()).affinities
+        space.unified_space(make_sweep(100, 3, 8).embeddings, settings, workers)
+        affinities = space.unified_space(sweep.embeddings, SpaceSettings(), workers).affinities
         ours = timed(lambda: {"tsne": tsne.run_tsne(affinities, settings, workers)}) | {"peak_gb": _peak_gb()}
         points, divergence, _ = ours.pop("tsne")
         gradient = AllPairsObjective(affinities, settings, workers).gradient(points / 2)
@@ -186,15 +185,11 @@ CONTENDERS: dict[str, Callable[[int], Measurement]] = {
     "all_spaces_loop": all_spaces_loop,
     "wide": wide_tsne,
     "command_small": partial(median_command, whole_command, SMALL),
-    "command_small_released": partial(median_command, whole_command, SMALL, released=True),
     "command_large": partial(median_command, whole_command, LARGE),
-    "command_large_released": partial(median_command, whole_command, LARGE, released=True),
     "command_100000": partial(median_command, whole_command, _TENTH),
-    "command_100000_released": partial(whole_command, _TENTH, released=True),
     "command_million": partial(whole_command, _MILLION),
     "unified_million": partial(whole_command, _MILLION, flags=["--approach", "unified"]),
     "first_call": partial(median_command, first_call, SMALL),
-    "first_call_released": partial(median_command, first_call, SMALL, released=True),
     "interrupted": partial(interrupted, _TENTH),
     **{f"scale_{n}": partial(at_scale, n) for n in (10_000, 25_000, 100_000)},
     "scale_25000_unpruned": partial(at_scale, 25_000, prune=False),

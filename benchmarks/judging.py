@@ -24,11 +24,11 @@ _CACHED = ("raw", "coupled", "all", "unified", "ace", "combined", "DBCV", "HBGF"
 Outcome = dict[str, Any]
 
 
-def _rank(case: Case, approach: str, threads: int | None, assess: bool) -> Ranking:
+def _rank(case: Case, approach: str, threads: int | None, assess: bool, seed: int = 0) -> Ranking:
     runs = {run.name: (run.embedding, run.labels) for run in case.runs}
     raw = case.raw if approach == "raw" else None
     with warnings.catch_warnings(action="ignore", category=UnispaceWarning):
-        return rank(runs, approach=approach, raw=raw, assess=assess, n_jobs=threads)
+        return rank(runs, approach=approach, raw=raw, assess=assess, n_jobs=threads, random_state=seed)
 
 
 def _negated_ranks(case: Case, ranking: Ranking) -> Array:
@@ -93,6 +93,7 @@ def _answers_outcome(case: Case, ranking: Ranking) -> Outcome:
     lowest_k, highest_k = ranking.n_clusters_range
     return {
         "verdict": ranking.verdict,
+        "winner_nmi": nmi(case.truth, winner.labels),
         "best_is_named": float(case.nmi[is_named].max() == case.nmi.max()),
         "share_named": is_named.mean(),
         "n_clusters_error": _k_error(case, ranking.n_clusters),
@@ -105,9 +106,11 @@ def _answers_outcome(case: Case, ranking: Ranking) -> Outcome:
 
 def judge(case: Case, scorer: str, threads: int | None, cache: Path) -> Outcome:
     """One row of the benchmark's table. `scorer` is an approach, a plug-in, a peer or `ORACLE`."""
-    outcome: Outcome = {"variant": case.variant, "dataset": case.dataset, "sweep": case.sweep, "scorer": scorer}
+    outcome: Outcome = case.key | {"scorer": scorer}
     if scorer == DEFAULT_APPROACH:
         ranking = _rank(case, scorer, threads, assess=True)
+        if case.variant == AS_MADE:
+            outcome["same_verdict"] = float(_rank(case, scorer, threads, True, seed=1).verdict == ranking.verdict)
         return outcome | choice_outcome(case, _negated_ranks(case, ranking)) | _answers_outcome(case, ranking)
     scores = _cached_scores(case, scorer, threads, cache) if scorer in _CACHED else _scores(case, scorer, threads)
     outcome |= choice_outcome(case, scores)

@@ -10,6 +10,8 @@ from scipy import stats
 from benchmarks.cases import AS_MADE
 from unispace.selection.approaches import DEFAULT_APPROACH
 
+# The scorers that are also judged on the harder variants.
+STRESSED = (DEFAULT_APPROACH, "anmi", "combined")
 # Column: its title, and its decimals.
 _CHOICE = {
     "spearman_nmi": ("Spearman with NMI", 2),
@@ -25,6 +27,7 @@ _ANSWERS = {
     "consensus_over_winner": ("NMI of the consensus, minus the winner's", 3),
     "best_is_named": ("share of sweeps whose best run is the winner or in `close_to_best`", 2),
     "share_named": ("share of the runs so named", 2),
+    "same_verdict": ("share of sweeps with the same verdict under another seed", 2),
     "confidence_auc": ("AUC of `confidence`", 2),
 }
 
@@ -46,26 +49,11 @@ def _choice_cells(outcomes: pd.DataFrame) -> dict[str, str]:
 
 
 def _by_scorer(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
+    """The default's lead is taken sweep by sweep, which gives far narrower intervals than comparing two means does."""
+    default = outcomes.loc[outcomes["scorer"] == DEFAULT_APPROACH, "spearman_nmi"]
     for scorer, own in outcomes.groupby("scorer", sort=False):
-        yield {"scorer": scorer} | _choice_cells(own)
-
-
-def _differences(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
-    """Paired by sweep, which gives far narrower intervals than comparing two means does."""
-    default = outcomes.loc[outcomes["scorer"] == DEFAULT_APPROACH, list(_CHOICE)]
-    for scorer, own in outcomes[outcomes["scorer"] != DEFAULT_APPROACH].groupby("scorer", sort=False):
-        yield {f"{DEFAULT_APPROACH} minus": scorer} | _choice_cells(default - own[list(_CHOICE)])
-
-
-def _by_kind_of_sweep(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
-    """Spearman with NMI where K is fixed, and where it varies."""
-    for scorer, own in outcomes.groupby("scorer", sort=False):
-        varies_k = own["k_error"].notna()
-        yield {
-            "scorer": scorer,
-            "K is fixed": interval(own.loc[~varies_k, "spearman_nmi"], 2),
-            "K varies": interval(own.loc[varies_k, "spearman_nmi"], 2),
-        }
+        lead = "" if scorer == DEFAULT_APPROACH else interval(default - own["spearman_nmi"], 2)
+        yield {"scorer": scorer} | _choice_cells(own) | {"the default's lead in Spearman with NMI": lead}
 
 
 def _answers(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
@@ -79,25 +67,28 @@ def _answers(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
 
 def _by_verdict(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
     for verdict, own in outcomes.groupby("verdict"):
-        yield {"verdict": verdict, "sweeps": len(own)} | _choice_cells(own)
+        yield {
+            "verdict": verdict,
+            "sweeps": len(own),
+            "NMI of the winner": interval(own["winner_nmi"], 2),
+        } | _choice_cells(own)
 
 
 def _stress(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
+    """Spearman with NMI, and NMI lost."""
     for variant, of_variant in outcomes.groupby("variant", sort=False):
+        row = {"variant": variant, "sweeps": of_variant.index.nunique()}
         for scorer, own in of_variant.groupby("scorer", sort=False):
-            row = {"variant": variant, "sweeps": len(own), "scorer": scorer} | _choice_cells(own)
-            if "n_clusters_error" in own:
-                row["error of `n_clusters`"] = interval(own["n_clusters_error"], 2)
-            yield row
+            row[scorer] = f"{own['spearman_nmi'].mean():z.2f}; {own['loss'].mean():.3f}"
+        yield row
 
 
 def markdown_tables(outcomes: pd.DataFrame) -> dict[str, str]:
     """By title, each table for which there are outcomes."""
     outcomes = outcomes.set_index(["dataset", "sweep"])
     as_made = outcomes[outcomes["variant"] == AS_MADE]
-    tables = {"Choosing a run": _by_scorer(as_made), "Spearman with NMI, by task": _by_kind_of_sweep(as_made)}
+    tables = {"Choosing a run": _by_scorer(as_made)}
     if (as_made["scorer"] == DEFAULT_APPROACH).any():
-        tables["Differences from the default"] = _differences(as_made)
         tables["The default's other answers"] = _answers(as_made)
         tables["The default, by verdict"] = _by_verdict(as_made)
     tables["Stress tests"] = _stress(outcomes[outcomes["variant"] != AS_MADE])

@@ -4,9 +4,6 @@ An interrupted call goes on where it stopped. Delete results/bench/sampling to m
 """
 
 import argparse
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,7 +17,6 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.families import classical, contrastive, dec
 from benchmarks.inputs import RARE_CLASS, RARE_SHARE, make_sweep
-from benchmarks.released import version_environment
 from unispace import rank
 from unispace.base.arrays import Array
 from unispace.datasets.loaders import mnist
@@ -29,7 +25,6 @@ from unispace.metrics.correlation import spearman
 
 _FOLDER = Path("results/bench/sampling")
 _SAMPLES = 50_000
-_SAMPLES_AGAINST_RELEASED = 20_000
 _FEATURES = 50
 _SEEDS = range(3)
 _SETTINGS = [(dec, {"rate": rate, "width": width}) for rate in (0.001, 0.003, 0.02) for width in (5, 24)]
@@ -38,8 +33,6 @@ _SETTINGS += [
 ]
 _SETTINGS += [(classical, {"reduction": "pca", "clusterer": "kmeans", "width": width}) for width in (4, 10, 20, 50)]
 _CLUSTER_COUNTS = {"settings": [10] * 16, "k": [4, 9, 14, 20, 6, 11, 5, 10, 15, 24, 7, 12, 8, 13, 17, 3]}
-# Runs in a process of its own, so that the released version can run it too.
-_RANK = "import sys, unispace; unispace.rank(sys.argv[1], **{options!r}).table.to_csv(sys.argv[2])"
 
 
 def _write_sweeps(images: Array) -> None:
@@ -51,20 +44,17 @@ def _write_sweeps(images: Array) -> None:
             if (_FOLDER / sweep / name).exists():
                 continue
             embedding, labels = method(features, k, number, **settings)
-            for folder, n in ((f"{sweep}-fewer", _SAMPLES_AGAINST_RELEASED), (sweep, _SAMPLES)):
-                with atomic_path(_FOLDER / folder / name) as scratch:
-                    np.savez(scratch, embedding=embedding[:n], labels=labels[:n])
+            with atomic_path(_FOLDER / sweep / name) as scratch:
+                np.savez(scratch, embedding=embedding, labels=labels)
 
 
-def _ranking(sweep: str, threads: int, released: bool = False, **options: Any) -> pd.DataFrame:
+def _ranking(sweep: str, threads: int, **options: Any) -> pd.DataFrame:
     """The ranking's table, in the order of the runs' names."""
-    words = [sweep, "released" if released else "now", *map(str, options.values())]
+    words = [sweep, *map(str, options.values())]
     file = _FOLDER / f"{'-'.join(words)}.csv"
     if not file.exists():
-        program = _RANK.format(options=options | {"n_jobs": threads})
         with atomic_path(file) as scratch:
-            call = [sys.executable, "-c", program, _FOLDER / sweep, scratch]
-            subprocess.run(call, env=os.environ | version_environment(released), check=True)
+            rank(_FOLDER / sweep, n_jobs=threads, **options).table.to_csv(scratch)
     return pd.read_csv(file).set_index("run").sort_index()
 
 
@@ -92,19 +82,6 @@ def against_exact(sweep: str, classes: Array, threads: int) -> Iterator[str]:
         winner = fast["rank"].idxmin()
         closeness = "close to" if exact["close_to_best"][winner] else "NOT close to"
         yield f"seed {seed}: {_compared(fast, exact)}; the winner is {closeness} the best, with NMI {nmi[winner]:.3f}"
-
-
-def against_released(sweep: str, threads: int) -> Iterator[str]:
-    """Today's scores against the released version's, on fewer samples"""
-    sweep = f"{sweep}-fewer"
-    for approach in ("combined", "unified"):
-        options = {"approach": approach, "assess": False}
-        released = _ranking(sweep, threads, released=True, **options)
-        yield f"{approach}: {_compared(_ranking(sweep, threads, **options), released)}"
-    other_seed = _ranking(sweep, threads, released=True, random_state=1, **options)
-    yield f"unified, released with another seed: {_compared(other_seed, released)}"
-    fifth = _ranking(sweep, threads, approach="unified", landmarks=_SAMPLES_AGAINST_RELEASED // 5)
-    yield f"unified, on a fifth of the samples: {_compared(fifth, released)}"
 
 
 def rare_cluster(threads: int) -> Iterator[str]:
@@ -141,7 +118,6 @@ def main() -> None:
     _show(f"{rare_cluster.__doc__}", rare_cluster(arguments.threads))
     for sweep in _CLUSTER_COUNTS:
         _show(f"{against_exact.__doc__}: the sweep over {sweep}", against_exact(sweep, classes, arguments.threads))
-    _show(f"{against_released.__doc__}: the sweep over k", against_released("k", arguments.threads))
 
 
 if __name__ == "__main__":

@@ -20,8 +20,6 @@ from unispace.metrics.correlation import spearman
 Measurement = dict[str, Any]
 Measure = Callable[[str], Measurement]
 _FOLDER = Path("results/bench")
-# Targets in seconds hold for a machine on which the released version takes this long at n = 100,000.
-_RELEASED_SECONDS = 471
 
 
 def _verdict(met: bool) -> str:
@@ -107,26 +105,21 @@ def wide(measure: Measure) -> Iterator[str]:
 
 def command(measure: Measure) -> Iterator[str]:
     """`unispace rank` with its report, n = 2,000, M = 10, d = 160"""
-    yield f"{_cost(measure('command_small'))}; released {_cost(measure('command_small_released'))}"
-    yield f"first call: {_race(measure('first_call'), measure('first_call_released'), 'released', 22 / 12)}"
+    yield f"{_cost(measure('command_small'))}; as the first call, {_cost(measure('first_call'))}"
 
 
 def plain(measure: Measure) -> Iterator[str]:
     """`unispace rank` with its report, n = 10,000, M = 42, d = 160"""
-    yield _race(measure("command_large"), measure("command_large_released"), "released", 61 / 25)
+    yield _cost(measure("command_large"))
 
 
 def million(measure: Measure) -> Iterator[str]:
     """`unispace rank` with its report, from n = 100,000 to 1,000,000, M = 20, d = 32"""
-    tenth, released = measure("command_100000"), measure("command_100000_released")
-    yield f"n = 100,000: {_race(tenth, released, 'released', _RELEASED_SECONDS / 60)}"
+    tenth = measure("command_100000")
+    yield f"n = 100,000: {_cost(tenth)}"
     slowest = max(measure("interrupted")["delays"])
     yield f"Ctrl-C stops it within {slowest:.1f} s (target 2: {_verdict(slowest <= 2)})"
-    for job, minutes, gigabytes in (("command_million", 10, 6), ("unified_million", 60, 12)):
-        ours = measure(job)
-        allowed = 60 * minutes * released["seconds"] / _RELEASED_SECONDS
-        met = ours["seconds"] <= allowed and ours["peak_gb"] <= gigabytes
-        yield f"{job}: {_cost(ours)} (target {allowed:.0f} s, {gigabytes} GB: {_verdict(met)})"
+    yield f"n = 1,000,000: {_cost(measure('command_million'))}; with unified, {_cost(measure('unified_million'))}"
     growth = measure("command_million")["seconds"] / tenth["seconds"]
     yield f"ten times the samples take {growth:.1f} times as long (target 12: {_verdict(growth <= 12)})"
 

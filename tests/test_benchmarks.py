@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import judging, make_sweeps, quality, quality_tables
+from benchmarks import ablation, judging, labels, make_sweeps, quality, quality_tables
 from benchmarks.cases import load_case, stressed
 from benchmarks.families import FAMILIES
 from benchmarks.labelled_tables import DATASETS
@@ -63,7 +63,7 @@ def test_quality_judges_the_sweeps_of_several_folders(tmp_path, monkeypatch, cap
 def test_the_manual_shows_the_committed_outcomes():
     page = (ROOT / "docs/benchmark.md").read_text("utf-8")
     tables = quality_tables.markdown_tables(pd.read_csv(ROOT / "benchmarks/results/quality.csv"))
-    assert len(tables) == 6
+    assert len(tables) == 4
     assert [title for title, table in tables.items() if table not in page] == []
 
 
@@ -99,7 +99,22 @@ def test_the_stress_tests_pad_and_cut(case):
     found = {variant.variant: variant.cluster_counts.tolist() for variant in stressed(case)}
     assert found["near-copies of the worst run"] == [2, 3, 4, 5, 6, 12] + [12] * 6
     assert found["true K lowest"] == [3, 4, 5, 6, 12]
+    assert found["repeated rows"] == [2, 3, 4, 5, 6, 12]
     assert "true K highest" not in found  # two runs are too few
+
+
+def test_a_rule_is_kept_only_where_the_other_data_sets_gain_by_it():
+    gains = pd.Series([5.0, -1, -1, -1], pd.Index(list("abcc"), name="dataset"))
+    assert ablation.folds_that_keep(gains) == "2 of 3"
+
+
+@pytest.mark.parametrize(("script", "row"), [(ablation, "co-membership"), (labels, "50 asked for")])
+def test_the_ablation_and_the_labels_print_their_tables(tmp_path, monkeypatch, capsys, script, row):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(labels, "COUNTS", (5, 50))
+    monkeypatch.setattr(sys, "argv", ["script", write_folder(tmp_path, "blobs"), "--threads", "1"])
+    script.main()
+    assert re.search(rf"\| {row} +\| +[+-]?0\.\d", capsys.readouterr().out)
 
 
 def test_the_auc_counts_samples_outside_their_clusters_majority():
