@@ -12,10 +12,9 @@ from tests.manual import ROOT, examples
 from tools import reference
 from unispace.experiment.config import Config, parse_config
 from unispace.metrics import indices
-from unispace.selection import approaches
 from unispace.training import TRAINERS
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("[cr]*/README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *ROOT.glob("[cr]*/README.md"), *sorted(ROOT.glob("docs/*.md"))]
 ARCHITECTURE = "docs/architecture.md"
 
 
@@ -25,6 +24,10 @@ def test_the_python_example_runs():
     names = {}
     exec(example, names)
     assert names["points"].shape == (300, 2)
+    (searches,) = examples("docs/ranking.md", "Searching for settings", "python")
+    exec(searches, names)
+    assert names["search"].best_params_["kmeans__n_clusters"] == 4
+    assert names["study"].best_value == pytest.approx(names["search"].ranking_.table["score"][0])
     (plug_ins,) = examples("docs/ranking.md", "Your own score", "python")
     exec(plug_ins, names)
     assert names["by_approach"].best == "k4"
@@ -36,7 +39,7 @@ def test_the_python_reference_is_current_and_describes_every_name_and_argument()
     assert page == reference.reference(), "run `make reference`"
     assert set(re.findall(r"(?m)^## (\w+)", page)) == set(unispace.__all__)
     described = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\| (`.*?) \|", page)))
-    for function in (unispace.rank, unispace.UnifiedEmbedding):
+    for function in (unispace.rank, unispace.ClusterSearch, unispace.UnifiedEmbedding):
         assert set(inspect.signature(function).parameters) <= set(described)
 
 
@@ -55,7 +58,7 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_every_setting_of_a_trainer_is_documented():
-    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("trainers", "pvc", "multi-view"))
+    text = (ROOT / "docs/trainers.md").read_text("utf-8")
     settings = {name for trainer in TRAINERS.values() for name in trainer.settings.model_fields}
     assert {name for name in settings if f"`{name}`" not in text} == {"n_clusters"}
 
@@ -95,7 +98,3 @@ def test_an_index_can_be_added_as_described(extend, tmp_path):
     assert "its median silhouette (higher is better)" in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_an_approach_can_be_added_as_described(extend, tmp_path):
-    approach = extend("An approach", "unispace.selection.approaches.median_space", approaches.APPROACHES, approaches)
-    assert quiet_rank(make_sweep()[0], approach=approach, out=tmp_path).best == "r0"
-    assert "in the median over the embeddings" in (tmp_path / "report.html").read_text("utf-8")

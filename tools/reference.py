@@ -14,7 +14,7 @@ from typing import Any
 import unispace
 
 PAGE = Path(__file__).parents[1] / "docs/api.md"
-_NAMES = ("rank", "Ranking", "UnifiedEmbedding", "InputError", "UnispaceWarning")
+_NAMES = ("rank", "Ranking", "ClusterSearch", "UnifiedEmbedding", "InputError", "UnispaceWarning")
 _HEAD = f"""# Python reference
 
 <!-- Made from the docstrings by `make reference`. Edit those, not this page. -->

@@ -183,7 +183,9 @@ def rank(
     display = progress_display(always=True) if progress is True else nullcontext(progress or no_progress)
     with display as advance, Workers(threads, advance) as workers:
         loader = SweepLoader(pairs, dataset, common_samples, advance, options, cross)
-        sweep = _detached(loader.load(runs, truth, raw, batch, covariates, groups, known))
+        sweep = loader.load(runs, truth, raw, batch, covariates, groups, known)
+        if not isinstance(runs, str | os.PathLike | Sequence):
+            sweep = _detached(sweep)
         require_rankable(sweep)
         if neighbours is not None:
             sweep = with_neighbour_graphs(sweep, neighbours)

@@ -31,7 +31,7 @@ def test_it_is_the_default(clean):
 
 
 DIGIT_RUNS, _, DIGITS = digit_runs()
-PINNED = [0.3373, 0.3282, 0.4858, 0.3897, 0.601, 0.5546, 0.6578]
+PINNED = [0.3047, 0.2981, 0.4504, 0.3521, 0.559, 0.5119, 0.6233]
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +99,7 @@ def test_every_stage_but_leiden_follows_its_definition():
         return np.array([[measure(labels, other) for other in references.partitions] for _, labels in runs])
 
     nmi, ari = map(with_references, (metrics.normalized_mutual_info_score, metrics.adjusted_rand_score))
-    scores = np.average(0.7 * nmi + 0.3 * ari, axis=1, weights=np.exp(5 * ari.mean(axis=0)))
+    scores = np.average((nmi + ari) / 2, axis=1, weights=np.exp(5 * ari.mean(axis=0)))
     np.testing.assert_allclose(table["score"], scores, atol=1e-6)
 
 

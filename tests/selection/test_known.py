@@ -77,7 +77,7 @@ def test_a_region_that_no_label_reaches_is_unknown_and_asked_about_next(plain):
     assert not set(ranking.to_label(1000)) & set(rows)
     assert (ranking.best, ranking.n_clusters) == ("c6", 6)
     assert sorted(ranking.cluster_classes.values()) == sorted(NAMES[:4])
-    assert "No label reaches 33%" in " ".join(plain_answer(ranking).labels)
+    assert "No label reaches 100 samples (33%)" in " ".join(plain_answer(ranking).labels)
 
 
 def test_labels_choose_a_coarser_grouping_and_say_so(plain):

@@ -1,6 +1,5 @@
 """Whether clusters have gaps between them, or only cut one cloud in pieces."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,15 +37,14 @@ def _crowding(points: Array, labels: Array) -> float:
 
 def _cut_cloud(points: Array, n_clusters: int, random: np.random.Generator) -> tuple[Array, Array]:
     """One Gaussian with the points' spread along their main axes, and the clusters that k-means cuts it into."""
-    from scipy.cluster.vq import kmeans2  # scikit-learn's takes seconds to import
-
     variances = principal_components(points, _MOST_AXES).variances[::-1]
     spreads = np.sqrt(variances)
     cloud = (random.normal(size=(len(points), len(spreads))) * spreads).astype(np.float32)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # an empty cluster does no harm here
-        labels = kmeans2(cloud, cloud[:n_clusters], iter=_KMEANS_ROUNDS, minit="matrix", check_finite=False)[1]
-    return cloud, renumbered(labels)
+    centroids = cloud[:n_clusters]
+    for _ in range(_KMEANS_ROUNDS):  # a library's k-means would take longer to import
+        labels = renumbered((cloud @ centroids.T - np.square(centroids).sum(axis=1) / 2).argmax(axis=1))
+        centroids = _centroids(cloud, labels)
+    return cloud, labels
 
 
 def _without_far_rows(points: Array, labels: Array) -> tuple[Array, Array]:

@@ -126,13 +126,14 @@ def _label_sentences(ranked: Ranking) -> Iterator[str]:
         was = f"{winner} would win, and {ranked.best} have rank {before[ranked.best]}"
         yield f"With {given}, the choice changes: without them, {was}."
     if classes.accuracy:
-        estimate, low, high = map(percent, classes.accuracy)
+        estimate, low, high = (f"{share:.0%}" for share in classes.accuracy)
         yield (
             f"About {estimate} of the classes given to the other samples are right (90% interval: {low} to {high}), "
             "if the labelled samples were asked for or drawn at random."
         )
     if unknown := np.mean(classes.labels == UNLABELLED):
-        yield f"No label reaches {percent(unknown)} of the samples, so their class is left empty."
+        samples = f"{counted(round(unknown * len(known)), 'sample')} ({percent(unknown)})"
+        yield f"No label reaches {samples}, so their class is left empty."
     if classes.suspects:
         ids = ranked.labels.index
         found = [f"{ids[row]} ({names[known[row]]} among {names[other]})" for row, other in classes.suspects.items()]

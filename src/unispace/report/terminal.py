@@ -28,6 +28,9 @@ def print_ranking(ranked: Ranking, folder: Path, anonymous: bool = False) -> Non
     """How the input was read, the top of the table, the answer, and what to doubt."""
     blocks = [ranked.sweep.read_as, _table_lines(ranked, folder), _answer_lines(ranked), _caveat_lines(ranked)]
     blocks.append([f"Report: {folder / 'report.html'}"])
+    if len(ranked.questions):
+        sheet = f"fill in {folder / 'to_label.csv'}, or label on the page, and give that file as --known"
+        blocks[-1].append(f"To improve the choice and name the clusters, {sheet}.")
     if not anonymous and (held := data_held(ranked)):
         blocks[-1].append(f"The page contains {held}. --anonymous leaves them out.")
     print("\n\n".join("\n".join(map(_inert, lines)) for lines in blocks if lines))

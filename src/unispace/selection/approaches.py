@@ -79,7 +79,7 @@ _BUILT_IN = (
         method="Each embedding was weighted by how often the other runs kept its neighbours together. Each link of the "
         "fused graph was cubed, and multiplied by the square of the share of the runs that kept its ends in one "
         "cluster. The references were Leiden partitions of that graph (Traag et al., 2019) at a range of resolutions, "
-        "weighted by their agreement with the runs. Agreement was 0.7 NMI + 0.3 ARI, averaged over them.",
+        "weighted by their agreement with the runs. Agreement was the mean of NMI and ARI, averaged over them.",
         parts={
             "agreement": "how well the clusters agree with the reference partitions",
             "embedding_quality": "how often neighbours in the embedding share a reference cluster; it breaks ties",

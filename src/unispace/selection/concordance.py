@@ -41,8 +41,6 @@ class Parameters:
     """A neighbour's similarity is exp(-rank / rank_decay)."""
     n_links: int = 15
     """The links that a sample keeps in the fused graph."""
-    shrinks_for_small_clusters: bool = True
-    """Whether neighbourhoods shrink where clusters have fewer samples than that."""
     copy_overlap: float = 0.9
     """Embeddings that have this share of their neighbours in common share one vote."""
     n_judged: int = 10
@@ -57,7 +55,7 @@ class Parameters:
     smoothing_rounds: int = 1
     agreement_weight: float = 5
     """A reference's weight is exp(agreement_weight x its mean ARI with the runs)."""
-    nmi_share: float = 0.7
+    nmi_share: float = 0.5
     """Of the score. The rest is ARI, as NMI alone favours too many clusters."""
     batch_penalty: float = 0.8
     """The share of its confirmation that an embedding loses if it keeps the batches wholly apart."""
@@ -77,8 +75,6 @@ class References(NamedTuple):
     landmarks: Landmarks
     neighbours: Sequence[Neighbours]
     """Among the landmarks, in each embedding."""
-    scale: float
-    """Of the neighbourhoods."""
     votes: Array
     run_weights: Array
     """Each run's share of the graph."""
@@ -123,8 +119,7 @@ def find_references(
         widths = [embedding.shape[1] for embedding in sample.embeddings]
         require_feasible(sample.n_samples, widths, SpaceSettings(parameters.n_neighbours / 3))
         neighbours = search_neighbours(sample.embeddings, parameters.n_neighbours, settings.metric, workers)
-    scale = neighbourhood_scale(sample.n_samples / n_clusters, parameters)
-    nearest = [found.indices[:, : max(round(scale * parameters.n_judged), 2)] for found in neighbours]
+    nearest = [found.indices[:, : parameters.n_judged] for found in neighbours]
 
     are_copies = shared_neighbours(nearest) >= parameters.copy_overlap
     votes = run_votes(are_copies, sample.embedding_of, sample.partitions, sample.groups)
@@ -132,7 +127,7 @@ def find_references(
     mixing = batch_mixing(nearest, sample.embedding_of, sample.batch)
     weights = run_weights(votes, confirmed, mixing, parameters)
     by_embedding = embedding_weights(weights, sample.embedding_of)
-    graph = fused_graph(neighbours, by_embedding, scale, workers, parameters)
+    graph = fused_graph(neighbours, by_embedding, workers, parameters)
     sharp = sharpened(graph, sample.partitions, weights, parameters)
     cuts = reference_partitions(sharp, graph, n_clusters, settings.seed, workers, parameters)
     plausibility = reference_weights(cuts, sample.partitions, votes, sample.batch, parameters)
@@ -146,7 +141,6 @@ def find_references(
     return References(
         landmarks,
         neighbours,
-        scale,
         votes,
         weights,
         confirmed,
@@ -164,11 +158,6 @@ def typical_cluster_count(ensemble: Ensemble) -> float:
     """The median over the runs, where copies count once."""
     found = zip(ensemble.embedding_of, map(cluster_count, ensemble.partitions), strict=True)
     return float(np.median([n_clusters for embedding, n_clusters in set(found) if embedding != NO_EMBEDDING]))
-
-
-def neighbourhood_scale(cluster_size: float, parameters: Parameters = PARAMETERS) -> float:
-    """Below 1 where the runs' clusters are smaller than a neighbourhood, as the graph could not see them."""
-    return min(cluster_size / parameters.n_links, 1) if parameters.shrinks_for_small_clusters else 1
 
 
 def shared_neighbours(nearest: Sequence[Array]) -> Array:
@@ -231,7 +220,6 @@ def embedding_weights(weights: Array, embedding_of: Array) -> Array:
 def fused_graph(
     neighbours: Sequence[Neighbours],
     weights: Array,
-    scale: float,
     workers: Workers,
     parameters: Parameters = PARAMETERS,
 ) -> sparse.csr_array:
@@ -240,9 +228,9 @@ def fused_graph(
     A link's strength depends on the neighbour's rank alone, so outliers and the embeddings' scales do not matter.
     """
     n_neighbours = min(parameters.n_neighbours, neighbours[0].indices.shape[1])
-    by_rank = np.exp(-np.arange(n_neighbours) / (scale * parameters.rank_decay))
+    by_rank = np.exp(-np.arange(n_neighbours) / parameters.rank_decay)
     fused = fuse_neighbours(neighbours, rank_similarities(neighbours, by_rank), weights, workers, 2 * n_neighbours)
-    kept = strongest(fused.affinities, max(round(scale * parameters.n_links), 3))
+    kept = strongest(fused.affinities, parameters.n_links)
     return sparse.csr_array(kept.maximum(kept.T) / kept.data.max())
 
 

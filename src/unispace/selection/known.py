@@ -176,7 +176,7 @@ def learn(
     votes = references.votes * np.exp(parameters.evidence_weight * evidence)
     by_run = run_weights(votes, confirmed, references.batch_mixing)
     weights = embedding_weights(by_run, ensemble.embedding_of)
-    graph = fused_graph(references.neighbours, weights, references.scale, workers)
+    graph = fused_graph(references.neighbours, weights, workers)
     cut_evidence = say * agreement([labels[sources] for labels in cuts], [answers]).ari[:, 0]
     cut_weights = softmax(np.log(references.weights) + PARAMETERS.agreement_weight * cut_evidence)
     similarity = reach(graph, sources, workers, parameters)

@@ -41,6 +41,9 @@ def scores_without_graph(
             case "raw":
                 assert ensemble.raw is not None
                 found = in_space(ensemble.raw, ensemble.partitions, indices, workers, metric, "Raw space")
+            case "coupled" if in_each:
+                runs = np.arange(len(ensemble.partitions))
+                found = {name: values[ensemble.embedding_of, runs] for name, values in in_each.items()}
             case "coupled":
                 found = in_own_embedding(ensemble, indices, metric, workers)
             case "all":

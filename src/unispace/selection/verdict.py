@@ -27,7 +27,7 @@ LEVELS = (SOUND, DOUBTFUL, UNSOUND)
 # For each check, the value from which it is sound, and that from which it is doubtful.
 _USABLE_SHARE = (2 / 3, 1 / 2)
 _CONFIRMATION = (0.4, 0.15)
-_AGREEMENT = (0.55, 0.25)
+_AGREEMENT = (0.5, 0.2)
 _FOUND_OF_ASKED = (0.6, 0.3)
 _GAP_DEPTH = (0.2, -np.inf)
 _FEWEST_RUNS = 3
