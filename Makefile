@@ -6,7 +6,7 @@ READY := .venv/.installed
 
 .PHONY: demo test test-long test-rendering test-install test-demo test-lowest test-newest test-slurm
 .PHONY: full-size published-tables lint bench bench-sampling bench-approximate bench-ablation bench-labels
-.PHONY: bench-sweeps bench-quality bench-tables bench-agreement bench-training schema reference picture lock
+.PHONY: bench-sweeps bench-quality bench-tables bench-agreement bench-training bench-default schema reference picture lock
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all
@@ -92,6 +92,11 @@ bench-ablation: $(READY)
 bench-labels: $(READY)
 	$(BIN)/python -m benchmarks.labels $(SWEEPS) $(OPTIONS)
 
+# The default `unispace sweep` against its peers, on the data sets of bench-sweeps.
+bench-default: $(READY)
+	$(BIN)/pip install --quiet evoc leidenalg
+	$(BIN)/python -m benchmarks.default_sweep $(SWEEPS)
+
 # The benchmark's tables, from its committed results.
 bench-tables: $(READY)
 	$(BIN)/python -m benchmarks.quality_tables
@@ -121,5 +126,5 @@ lock:
 
 $(READY): pyproject.toml envs/lock.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,ace,baselines,benchmark,cluster,dev]'
+	$(BIN)/pip install --quiet --constraint envs/lock.txt --editable '.[train,ace,baselines,benchmark,cluster,encoders,dev]'
 	touch $@

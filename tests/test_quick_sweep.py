@@ -27,7 +27,7 @@ def table(tmp_path, monkeypatch):
 
 def prepared(out="out", **changes):
     told = []
-    config, plan = prepare(Choices(**{"data": "my data.csv", "clusters": "2..4"} | changes), Path(out), told.append)
+    config, plan, _ = prepare(Choices(**{"data": "my data.csv", "clusters": "2..4"} | changes), Path(out), told.append)
     return config, plan, "\n".join(told)
 
 
@@ -38,14 +38,22 @@ def test_clusters_are_a_number_a_list_or_a_range():
 
 
 def test_truth_and_batch_columns_stay_out_of_the_features():
-    config, plan, told = prepared(truth="kind", batch="day")
+    config, plan, told = prepared(truth="kind", batch="day", methods="pca_kmeans,vae_leiden,dec")
     assert "120 samples of 6 features" in told
     assert (len(plan.pools["data"]), config["datasets"][0]["cluster_grid"]) == (3, [2, 3, 4])
 
 
 def test_one_number_of_clusters_tunes_the_default_grids():
-    _, plan, _ = prepared(clusters="3", coordinates="x*")
+    _, plan, _ = prepared(clusters="3", coordinates="x*", methods="classical,dec")
     assert {(sweep.task, len(sweep.trained) > 2) for sweep in plan.sweeps.values()} == {("hyperparameters", True)}
+
+
+def test_cheap_runs_share_one_job_and_an_embedding_and_need_no_k():
+    _, plan, _ = prepared(clusters=None, coordinates="x*")
+    (runs,) = plan.shared_jobs.values()
+    assert (len(runs), len({run.pretrained for run in runs})) == (50, 4)
+    (runs,) = prepared(coordinates="x*")[1].shared_jobs.values()
+    assert {run.recipe.settings["n_clusters"] for run in runs} == {2, 3, 4}
 
 
 def test_images_of_several_sizes_are_brought_to_one():
@@ -68,7 +76,9 @@ def test_images_of_several_sizes_are_brought_to_one():
         ({"truth": "knid"}, "knid"),
         ({"methods": "kmeans"}, "--methods"),
         ({"methods": "jule"}, "JULE needs images"),
-        ({"repetitions": 100}, "Ask for fewer"),
+        ({"methods": "dec", "clusters": None}, "dec must be told how many clusters"),
+        ({"repetitions": 100, "methods": "pca_kmeans,dec"}, "Ask for fewer"),
+        ({"repetitions": 100}, "more runs than the limit"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(changes, message):
@@ -169,3 +179,18 @@ def test_the_pages_show_the_data_unless_they_are_anonymous():
     for flags, is_shown in (((), True), (("--anonymous",), False)):
         assert ("contain your samples' ids and values" in small_sweep(*flags)) == is_shown
         assert any("patient7" in page.read_text("utf-8") for page in Path("out").rglob("*.html")) == is_shown
+
+
+@pytest.mark.long
+def test_the_default_sweep_finds_k_and_trains_only_what_is_missing():
+    arguments = ["sweep", "my data.csv", "--coordinates", "x*", "--truth", "kind", "--out", "out"]
+    printed = unispace(*arguments)
+    assert "NMI with the true labels: 1.000" in printed
+    assert "Jobs: " in printed
+    assert "../report.html" not in Path("out/report.html").read_text("utf-8")
+    runs = stored_runs()
+    min(runs).unlink()
+    unispace(*arguments)
+    assert [file for file, written in stored_runs().items() if runs[file] != written] == [min(runs)]
+    unispace("predict", "out", "my data.csv")
+    assert pd.read_csv("predictions.csv")["cluster"].equals(pd.read_csv("out/samples.csv")["cluster"])

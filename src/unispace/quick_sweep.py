@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,6 @@ import numpy as np
 import yaml
 from filelock import FileLock, Timeout
 from PIL import Image
-from rich.console import Console
-from rich.progress import Progress
 from snakemake.api import SnakemakeApi
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger as snakemake_logger
@@ -23,10 +21,11 @@ from snakemake.settings import types as settings
 from snakemake.utils import available_cpu_count
 
 from unispace.base.errors import InputError, require_choice
+from unispace.base.limits import MIN_GRAPH_SAMPLES
 from unispace.datasets.description import dataset_warnings, describe_dataset, read_batch, read_known_labels
 from unispace.datasets.images import image_files
 from unispace.datasets.reading import read_samples
-from unispace.datasets.samples import FROM_SUBFOLDERS
+from unispace.datasets.samples import FROM_SUBFOLDERS, Samples
 from unispace.experiment.chosen import SWEEP_EXPERIMENT, UNFINISHED, read_outcome
 from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER
 from unispace.experiment.plan import Plan
@@ -35,20 +34,20 @@ from unispace.experiment.source_checksums import require_read_as_stored
 from unispace.io.files import checksum, file_errors, write_text
 from unispace.io.formats import is_data_file, split_key
 from unispace.io.output_folder import RECORD, OutputFolder, kept_notes, require_writable
-from unispace.jobs import COMMAND_VARIABLE
+from unispace.jobs import ALONE_VARIABLE, COMMAND_VARIABLE
 from unispace.jobs.wiring import Watcher
 from unispace.report.answer import Answer
+from unispace.report.progress import progress_display
 from unispace.report.ranking_files import require_safe_target
 from unispace.runs.sweep import Sweep
 from unispace.study.contents import result_files
-from unispace.study.page import study_page
 from unispace.training import TRAINERS
 from unispace.training.scaling import DESCRIPTIONS, choose_scaling
 from unispace.training.stages import require_torch
 
 Tell = Callable[[str], None]
 
-DEFAULT_METHODS = ("pca_kmeans", "vae_leiden", "dec")
+DEFAULT_METHOD = "classical"
 _DATASET = "data"
 _MOST_VALUES_IN_A_RANGE = 20
 _LARGEST_IMAGE_SIZE = 32
@@ -67,7 +66,7 @@ class Choices(NamedTuple):
     """The command's arguments."""
 
     data: str
-    clusters: str
+    clusters: str | None = None
     truth: str | None = None
     batch: str | None = None
     known: str | None = None
@@ -150,22 +149,22 @@ def _dataset(choices: Choices, counts: list[int]) -> dict[str, Any]:
         "coordinates": choices.coordinates,
         "encoding": choices.encoding,
         "transpose": choices.transpose,
-        **({"cluster_grid": counts} if len(counts) > 1 else {"n_clusters": counts[0]}),
+        **({"cluster_grid": counts} if len(counts) > 1 else {"n_clusters": min(counts, default=None)}),
     }
     return {key: value for key, value in dataset.items() if value is not None}
 
 
-def _methods(choices: Choices, task: str, tell: Tell) -> list[dict[str, Any]]:
+def _methods(choices: Choices, counts: list[int]) -> list[dict[str, Any]]:
     require_choice("--scaling", choices.scaling, ["auto", *DESCRIPTIONS])
-    names = [name.strip() for name in choices.methods.split(",")] if choices.methods else list(DEFAULT_METHODS)
-    if not choices.methods and find_spec("torch") is None:
-        names = [name for name in names if not TRAINERS[name].needs_torch]
-        tell("PyTorch is not installed, so no network is trained. Install the `train` extra to get it.")
+    names = [name.strip() for name in (choices.methods or DEFAULT_METHOD).split(",")]
+    task = "n_clusters" if len(counts) > 1 else "hyperparameters"
     offered = [name for name, trainer in TRAINERS.items() if trainer.reads != "views" and name != "estimator"]
     methods = []
     for name in dict.fromkeys(names):
         require_choice("--methods", name, offered)
         require_torch(TRAINERS[name])
+        if not counts and not TRAINERS[name].variety:
+            raise InputError(f"--methods: {name} must be told how many clusters to find. Give --clusters, as 5..20.")
         method: dict[str, Any] = {"name": name, "tasks": [task]}
         if choices.scaling != "auto" and TRAINERS[name].reads == "features":
             method["settings"] = {"scaling": choices.scaling}
@@ -184,7 +183,7 @@ def _require_safe_folder(out: Path, inputs: list[Path]) -> None:
         raise InputError(f"{out}: lies inside the data, and would become part of it. Choose another --out.")
 
 
-def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell: Tell) -> None:
+def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell: Tell) -> Samples:
     """Read all the input once, so that a fault shows before any job, and say how it was understood."""
     dataset = plan.datasets[_DATASET]
     assert dataset.source is not None
@@ -194,10 +193,12 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
     batch = read_batch(_DATASET, dataset.config.batch, samples) if dataset.config.batch else None
     known = read_known_labels(_DATASET, dataset.config.known, samples) if dataset.config.known else None
     n_samples = len(samples)
-    if counts[-1] >= n_samples:
+    if counts and counts[-1] >= n_samples:
         raise InputError(
             f"--clusters: {counts[-1]} clusters need more samples than the {n_samples:,} of {choices.data}"
         )
+    if n_samples < MIN_GRAPH_SAMPLES:
+        raise InputError(f"{choices.data}: has {n_samples} samples, and a sweep needs at least {MIN_GRAPH_SAMPLES}")
     unit = " pixels" if samples.data.ndim == 4 else ""
     tell(f"{dataset.title}: {n_samples:,} samples of {description['size']}{unit}.")
     for line in samples.read_as or ():
@@ -207,11 +208,12 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
         tell(f"Note: {note.removeprefix(f'Data set {_DATASET}: ')}")
     if choices.scaling == "auto":
         tell(f"{DESCRIPTIONS[choose_scaling(samples.data)]} --scaling changes that.")
+    return samples
 
 
-def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Plan]:
-    """Check everything, and give the config and its plan. Nothing is written yet."""
-    counts = cluster_counts(choices.clusters)
+def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Plan, Samples]:
+    """Check everything, and give the config, its plan and the samples. Nothing is written yet."""
+    counts = [] if choices.clusters is None else cluster_counts(choices.clusters)
     dataset = _dataset(choices, counts)
     _require_safe_folder(out, _input_paths(dataset))
     config = {
@@ -220,32 +222,28 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
         "repetitions": choices.repetitions,
         "anonymous": choices.anonymous,
         "datasets": [dataset],
-        "methods": _methods(choices, "n_clusters" if len(counts) > 1 else "hyperparameters", tell),
-        "scoring": {"approaches": ["unified"], "indices": ["silhouette"], "perplexities": [], "dimensions": []},
+        "methods": _methods(choices, counts),
+        "scoring": {"approaches": [], "indices": ["silhouette"]},
     }
     plan = Plan(config)
     if plan.warnings:
         raise InputError(f"{plan.warnings[0]} Ask for fewer clusters, methods or repetitions.")
     for place in plan.outline.places:
         require_safe_target(out / plan.results / place / RANKING_FOLDER, Sweep([]))
-    _check_data(plan, choices, counts, out, tell)
+    samples = _check_data(plan, choices, counts, out, tell)
     n_runs = sum(len(sweep.trained) for sweep in plan.sweeps.values())
     titles = ", ".join(plan.outline.method_titles.values())
-    tell(f"{n_runs} runs of {titles}, with K = {', '.join(map(str, counts))}.")
-    return config, plan
+    sizes = f"K = {', '.join(map(str, counts))}" if counts else "coarse to fine clusters. --clusters sets their number"
+    tell(f"{n_runs} runs: {titles}, with {sizes}.")
+    return config, plan, samples
 
 
-def _run_workflow(snakefile: Path, config_file: Path, cores: int | None) -> None:
-    """With the settings of profiles/default, and a progress bar in place of all that Snakemake would print."""
+def _run_workflow(snakefile: Path, config_file: Path, target: str, cores: int | None) -> None:
+    """With the settings of profiles/default, and the progress in place of all that Snakemake would print."""
     output = settings.OutputSettings(quiet={settings.Quietness.ALL})
     triggers = frozenset(settings.RerunTrigger.all() - {settings.RerunTrigger.SOFTWARE_ENV})
-    console = Console(stderr=True)
-    with (
-        SnakemakeApi(output) as api,
-        Progress(console=console, transient=True, disable=not console.is_terminal) as bars,
-    ):
-        bar = bars.add_task("Training and ranking", total=None)
-        watcher = Watcher(lambda done, total: bars.update(bar, completed=done, total=total))
+    with SnakemakeApi(output) as api, progress_display(always=True) as advance:
+        watcher = Watcher(partial(advance, "Jobs"))
         snakemake_logger.addHandler(watcher)
         try:
             workflow = api.workflow(
@@ -254,7 +252,8 @@ def _run_workflow(snakefile: Path, config_file: Path, cores: int | None) -> None
                 snakefile=snakefile,
                 workdir=config_file.parent,
             )
-            workflow.dag(settings.DAGSettings(force_incomplete=True, rerun_triggers=triggers)).execute_workflow(
+            wanted = settings.DAGSettings(targets={target}, force_incomplete=True, rerun_triggers=triggers)
+            workflow.dag(wanted).execute_workflow(
                 execution_settings=settings.ExecutionSettings(lock=False, no_hooks=True),
                 scheduling_settings=settings.SchedulingSettings(scheduler="greedy"),
                 scheduler_settings=GreedySettings(),
@@ -301,7 +300,15 @@ def _keeping_edits(results: Path, names: list[str], tell: Tell) -> Iterator[None
             OutputFolder(results, also_ours=names).write({})
 
 
-def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
+def _agreement_with_truth(ranking_file: Path | None) -> list[str]:
+    table = read_results(ranking_file) if ranking_file else None
+    if table is None or "nmi" not in table:
+        return []
+    nmi = table["nmi"]
+    return [f"NMI with the true labels: {nmi.iloc[0]:.3f}. The runs have from {nmi.min():.3f} to {nmi.max():.3f}."]
+
+
+def _finish(plan: Plan, target: OutputFolder, is_study: bool, tell: Tell) -> None:
     """Put the page and the chosen labels at the top of the folder, and tell the answer."""
     out = target.path
     results = out / plan.results
@@ -309,7 +316,12 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
     outcome = read_outcome(place)
     ranking = OutputFolder(place / RANKING_FOLDER)
     copies = {name: file.read_bytes() for name in _COPIED_FILES if (file := ranking.current(name))}
-    page = study_page(plan.outline, results, link_prefix=f"{plan.results}/")
+    if not is_study and (file := ranking.current("report.html")):
+        page = file.read_text("utf-8")
+    else:
+        from unispace.study.page import study_page
+
+        page = study_page(plan.outline, results, link_prefix=f"{plan.results}/")
     paths = target.write(copies | {"report.html": page}, remove=_COPIED_FILES)
     (out / UNFINISHED).unlink()
     if outcome.answer is None:
@@ -318,10 +330,12 @@ def _finish(plan: Plan, target: OutputFolder, tell: Tell) -> None:
     answer = Answer(**outcome.answer)
     lines = [answer.choice, answer.clusters, answer.sureness, answer.consensus]
     lines += [f"Verdict: {answer.verdict}. {answer.verdict_meaning}", *answer.doubts, *answer.labels]
+    lines += _agreement_with_truth(ranking.current("ranking.csv"))
     tell("\n".join(["", *lines, "", *kept_notes(paths)]))
     tell(f"The clusters are in {paths['samples.csv']}, and {paths['report.html']} explains them.")
     if outcome.data_held:
-        tell(f"The pages that it links to contain {outcome.data_held}. --anonymous leaves them out.")
+        pages = "The pages that it links to contain" if is_study else "The page contains"
+        tell(f"{pages} {outcome.data_held}. --anonymous leaves them out.")
     if "to_label.csv" in paths:
         questions = shlex.quote(str(paths["to_label.csv"]))
         tell(f"To give labels, fill in {questions}, and run this command with --known {questions}")
@@ -341,10 +355,12 @@ def _command_with_labels(choices: Choices, out: Path) -> str:
 
 
 def sweep(choices: Choices, out: Path, snakefile: Path, cores: int | None, tell: Tell) -> None:
-    """The whole command."""
-    config, plan = prepare(choices, out, tell)
+    """The whole command. Only a comparison of named methods gets an experiment's tables, figures and page."""
+    config, plan, samples = prepare(choices, out, tell)
     results = out / plan.results
     os.environ[COMMAND_VARIABLE] = _command_with_labels(choices, out)
+    is_study = choices.methods is not None
+    os.environ[ALONE_VARIABLE] = "" if is_study else "1"
     try:
         # Unlike Snakemake's own lock, this one ends with its process, so a killed call leaves nothing to unlock.
         with FileLock(out / ".snakemake" / "sweep.lock", timeout=0):
@@ -354,10 +370,13 @@ def sweep(choices: Choices, out: Path, snakefile: Path, cores: int | None, tell:
             written = target.write({"config.yaml": _config_text(config)})
             for note in kept_notes(written):
                 tell(note)
+            if not (data_file := out / str(plan.data_file(_DATASET))).exists():
+                samples.save(data_file)  # which spares a job the same reading
+            del samples
             # The answer is copied from there, so it is written anew in case the user has changed it.
             (results / next(iter(plan.outline.places)) / OUTCOME_FILE).unlink(missing_ok=True)
             with _keeping_edits(results, result_files(plan.outline), tell):
-                _run_workflow(snakefile, written["config.yaml"].absolute(), cores)
-            _finish(plan, target, tell)
+                _run_workflow(snakefile, written["config.yaml"].absolute(), "all" if is_study else "scores", cores)
+            _finish(plan, target, is_study, tell)
     except Timeout:
         raise InputError(f"{out}: another `unispace sweep` is running in this folder") from None

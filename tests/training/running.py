@@ -35,6 +35,7 @@ QUICK = {
     "dec": {"hidden_widths": [16], "embedding_dimension": 4, "pretraining_epochs": 3, "epochs": 3},
     "idec": {"hidden_widths": [16], "embedding_dimension": 4, "pretraining_epochs": 3, "epochs": 3},
     "vae_leiden": {"hidden_widths": [16], "embedding_dimension": 4, "epochs": 3},
+    "classical": {"components": 4},
     "pca_kmeans": {"components": 4},
     "estimator": {"estimator": "sklearn.mixture:GaussianMixture", "covariance_type": "spherical", "n_init": 3},
     "pvc": {"widths": [32, 4], "batch_size": 32, "pretraining_epochs": 2, "epochs": 2, "refinement_steps": 2},

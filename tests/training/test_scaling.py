@@ -78,3 +78,9 @@ def test_a_sparse_matrix_is_scaled_as_its_dense_form(scaling):
     matrix = sparse.csr_array(counts)
     expected = Scaling.fit(counts, settings).apply(counts)
     np.testing.assert_allclose(Scaling.fit(matrix, settings).apply(matrix), expected, atol=1e-5)
+
+
+def test_rows_of_length_one_are_embeddings_and_keep_their_proportions():
+    rows = np.random.default_rng(0).normal(3, [1, 5, 2, 9, 1, 4], size=(200, 6))
+    assert choose_scaling(rows) == "standard"
+    assert choose_scaling(rows / np.linalg.norm(rows, axis=1, keepdims=True)) == "common"

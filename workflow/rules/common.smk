@@ -9,7 +9,7 @@ from snakemake.settings.types import DeploymentMethod, Quietness
 from unispace import InputError
 from unispace.experiment.outline import COLLECTED, OUTCOME_FILE, SWEEP_FILES
 from unispace.experiment.plan import Plan
-from unispace.jobs.wiring import Watcher, ranking_cache, shell_prefix
+from unispace.jobs.wiring import Watcher, ranking_cache, shell_prefix, write_task
 from unispace.study import contents
 
 sys.path.append(os.getcwd())  # for a score given as module:function; the jobs look there too
@@ -55,7 +55,10 @@ def one_of(names):
 
 
 RETRAINING = training_is_forced()
-KEYS_TO_TRAIN = one_of(key for key, job in PLAN.training.items() if RETRAINING or not Path(job.file).exists())
+UNTRAINED = {job.file for job in PLAN.training.values() if RETRAINING or not Path(job.file).exists()}
+SHARED_JOBS = {name: [run for run in runs if run.file in UNTRAINED] for name, runs in PLAN.shared_jobs.items()}
+TRAINED_ALONE = UNTRAINED - {run.file for runs in SHARED_JOBS.values() for run in runs}
+KEYS_TO_TRAIN = one_of(key for key, job in PLAN.training.items() if job.file in TRAINED_ALONE)
 DATA_EXISTS = any(Path(file).exists() for file in map(PLAN.data_file, PLAN.datasets) if file)
 MISSING_DOWNLOADS = [file for file in PLAN.downloads if not Path(file).exists()]
 FILES_TO_DOWNLOAD = one_of(file.removeprefix(f"{STORE}/downloads/") for file in MISSING_DOWNLOADS)

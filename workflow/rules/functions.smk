@@ -2,7 +2,7 @@
 from unispace.datasets.samples import DataSource
 from unispace.io.files import checksum
 from unispace.io.formats import is_data_file
-from unispace.jobs.wiring import plug_in_digests, write_task
+from unispace.jobs.wiring import plug_in_digests
 
 DATASETS_FOLDER = f"{RESULTS}/datasets"
 

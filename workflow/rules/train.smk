@@ -48,3 +48,29 @@ rule train:
     shell:
         "unispace_job train {params.task:q} --data {input.data:q} --pretrained {input.pretrained:q} --out {output:q}"
         " --threads {threads} --gpus {resources.gpu} > {log:q} 2>&1"
+
+
+# The cheap runs of a data set share a job. A rule's outputs cannot depend on wildcards, so each job has its own rule.
+for number, (shared, runs) in enumerate(SHARED_JOBS.items(), start=1):
+    if runs:
+
+        rule:
+            name:
+                f"train_together_{number}"
+            input:
+                data=runs[0].data,
+            output:
+                [in_store(run.file, replacing=RETRAINING) for run in runs],
+            log:
+                f"{RESULTS}/logs/train_together/{shared}.log",
+            conda:
+                ENVIRONMENT
+            threads: 1
+            resources:
+                mem_mb=memory(2000, 8),
+                runtime=minutes(30, 1),
+            params:
+                task=write_task("train_together", runs),
+                store=STORE,
+            shell:
+                "unispace_job train_together {params.task:q} --data {input.data:q} --out {params.store:q} > {log:q} 2>&1"

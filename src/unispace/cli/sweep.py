@@ -17,13 +17,13 @@ def command(
         ),
     ],
     clusters: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="K",
             help="The numbers of clusters to try, as 5..20 or 5,10,15. With one number, each method's "
-            "hyperparameters are tuned instead.",
+            "hyperparameters are tuned instead.  [default: from coarse to fine]",
         ),
-    ],
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path("unispace-sweep"),
     truth: Annotated[
         str | None,
@@ -44,7 +44,7 @@ def command(
         ),
     ] = None,
     methods: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The methods to train.  [default: pca_kmeans,vae_leiden,dec]")
+        str | None, typer.Option(metavar="A,B", help="The methods to train.  [default: classical]")
     ] = None,
     repetitions: Annotated[int, typer.Option(min=1, help="How many seeds each setting is trained with.")] = 1,
     scaling: Annotated[
@@ -83,7 +83,7 @@ def command(
     Called again with more clusters or methods, it trains only the new runs.
 
     \b
-      unispace sweep data.csv --clusters 5..20 --out found
+      unispace sweep data.csv --out found
     """
     arguments = locals()
     from unispace.quick_sweep import Choices, sweep

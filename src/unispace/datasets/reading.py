@@ -11,7 +11,7 @@ from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
-from unispace.base.limits import MAX_GRAPH_SAMPLES
+from unispace.base.limits import MAX_SAMPLES
 from unispace.datasets.builtin import open_builtin, require_paper_shape
 from unispace.datasets.images import (
     Size,
@@ -62,10 +62,10 @@ def read_samples(source: DataSource) -> Samples:
             raise InputError(f"{source.path}: is a single image. To train, give a folder with all the images.")
     else:
         samples = _read_tables(source)
-    if len(samples) > MAX_GRAPH_SAMPLES:  # the workflow's studies lay out every sample
+    if len(samples) > MAX_SAMPLES:
         raise InputError(
             f"{source.path or source.builtin}: has {len(samples):,} samples, and training takes at most "
-            f"{MAX_GRAPH_SAMPLES:,}. Train on fewer, as `subsample` in a config does, and label the rest with "
+            f"{MAX_SAMPLES:,}. Train on fewer, as `subsample` in a config does, and label the rest with "
             "`unispace predict`."
         )
     return replace(samples, source=source.changes() | (samples.source or {}))

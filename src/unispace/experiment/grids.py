@@ -2,7 +2,7 @@
 
 import glob
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,6 +39,12 @@ def trainer_of(method: Method) -> str | None:
 def finds_k_itself(method: Method) -> bool:
     """Whether the method is an estimator without a parameter for K."""
     return method.estimator is not None and k_parameter(estimator_class(method.estimator)) is None
+
+
+def variety_of(method: Method) -> Callable[[bool], list[dict[str, Any]]] | None:
+    """See `Trainer.variety`."""
+    trainer = trainer_of(method)
+    return TRAINERS[trainer].variety if trainer else None
 
 
 def _checked_settings(method: Method, trainer: str, settings: dict[str, Any]) -> Any:
@@ -169,6 +175,19 @@ def _fixed_settings(method: Method, dataset: str, task: Task) -> dict[str, Any]:
     return fixed
 
 
+def _varied_settings(method: Method, task: Task, ks: list[int], fixed: dict[str, Any]) -> list[dict[str, Any]]:
+    """What differs between the runs of a sweep. A cheap trainer tries all its combinations at each K."""
+    grid = grid_of(method)
+    combinations = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    variety = variety_of(method)
+    if variety and not grid:
+        free = [{key: value for key, value in each.items() if key not in fixed} for each in variety(bool(ks))]
+        combinations = [each for position, each in enumerate(free) if each not in free[:position]]
+    if task == "hyperparameters":
+        return combinations
+    return [each | {"n_clusters": k} for each in (combinations if variety else [{}]) for k in ks]
+
+
 def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[int], seed: int) -> list[GridPoint]:
     """Every run of one sweep, for one seed.
 
@@ -176,14 +195,13 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
     its own.
     """
     fixed = _fixed_settings(method, dataset, task)
-    grid: dict[str, list[Any]] = {"n_clusters": ks} if task == "n_clusters" else grid_of(method)
     if task == "hyperparameters" and ks:
         fixed["n_clusters"] = ks[0]
     trainer = trainer_of(method)
     checksums = _command_checksums(method, where) if trainer is None else []
     points: dict[str, GridPoint] = {}
-    for values in product(*grid.values()):
-        given = fixed | dict(zip(grid, values, strict=True))
+    for changes in _varied_settings(method, task, ks, fixed):
+        given = fixed | changes
         if trainer is None:
             settings = {key: _as_number(value) for key, value in given.items()}
             _check_command(str(method.command), dataset, settings, f"{where}.command")
@@ -201,7 +219,7 @@ def grid_points(method: Method, where: str, dataset: str, task: Task, ks: list[i
             settings = dict(checked)
             recipe = _trainer_recipe(trainer, dataset, task, checked, seed)
             pretraining = _pretraining_recipe(trainer, dataset, checked, seed)
-        varied = {key: settings[key] for key in grid}
+        varied = {key: settings[key] for key in changes}
         name = ", ".join(f"{key}={value}" for key, value in varied.items()) or "default"
         if name in points:
             raise InputError(f"{where}.grid: lists {name} twice")

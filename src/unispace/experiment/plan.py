@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from unispace.base.errors import InputError, first_few
 from unispace.base.limits import MAX_RUNS
@@ -18,6 +18,7 @@ from unispace.experiment.grids import (
     grid_points,
     require_grid_size,
     trainer_of,
+    variety_of,
 )
 from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRun
 from unispace.io.files import files_at
@@ -26,20 +27,11 @@ from unispace.io.options import ReadOptions
 from unispace.runs.listings import find_manifest, find_runs, listed_files, select_runs
 from unispace.selection.request import as_approach
 from unispace.training import TRAINERS
-from unispace.training.contract import Recipe
+from unispace.training.contract import Recipe, TrainingJob
 from unispace.training.inputs import can_read, wrong_data_message
 
 _RESERVED = ("published", "rebuilt")
 _AUTHORS_DATA = "data4torch.h5"
-
-
-class TrainingJob(NamedTuple):
-    """A run or a pretrained network, with the store's files that it reads and writes."""
-
-    recipe: Recipe
-    data: str
-    pretrained: str | None
-    file: str
 
 
 class Plan:
@@ -83,6 +75,16 @@ class Plan:
         """By the file to make."""
         return {file: remote for plan in self.datasets.values() for file, remote in plan.downloads.items()}
 
+    @property
+    def shared_jobs(self) -> dict[str, list[TrainingJob]]:
+        """The runs of cheap trainers, which share a job for each data set. By "DATASET/TRAINER"."""
+        shared: dict[str, list[TrainingJob]] = {}
+        planned = {file for sweep in self.sweeps.values() for file in sweep.files}
+        for job in self.training.values():
+            if job.file in planned and job.recipe.trainer and TRAINERS[job.recipe.trainer].variety:
+                shared.setdefault(f"{job.recipe.dataset}/{job.recipe.trainer}", []).append(job)
+        return shared
+
     def data_file(self, dataset: str) -> str | None:
         """The prepared samples in the store; None where only existing runs are known."""
         plan = self.datasets[dataset]
@@ -125,13 +127,15 @@ class Plan:
 
     def add_run(self, point: GridPoint) -> str:
         """Plan the training of a run, and give its file in the store."""
-        pretrained = self._add_job("pretrained", point.pretraining, None) if point.pretraining else None
-        return self._add_job("runs", point.recipe, pretrained)
+        pretrained = self._add_job("pretrained", point.pretraining) if point.pretraining else None
+        return self._add_job("runs", point.recipe, pretrained, point.pretraining)
 
-    def _add_job(self, kind: str, recipe: Recipe, pretrained: str | None) -> str:
+    def _add_job(
+        self, kind: str, recipe: Recipe, pretrained: str | None = None, pretraining: Recipe | None = None
+    ) -> str:
         key = digest(kind, self.datasets[recipe.dataset].key, recipe.changes())
         file = f"{self.store}/{kind}/{recipe.dataset}/{recipe.trainer or 'command'}/{key}.npz"
-        self.training[key] = TrainingJob(recipe, str(self.data_file(recipe.dataset)), pretrained, file)
+        self.training[key] = TrainingJob(recipe, str(self.data_file(recipe.dataset)), pretrained, file, pretraining)
         return file
 
     def _check_folders(self) -> None:
@@ -169,6 +173,7 @@ class Plan:
             # The first keeps the experiment's own seed, so that asking for repetitions trains only the others.
             seed = self.config.seed if repetition == 1 else derive_seed(self.config.seed, "repetition", repetition)
             points = grid_points(method, where, name, task, ks, seed)
+            require_grid_size({"runs": points}, repetitions, where)
             runs += [self._plan_run(method, point, repetition) for point in points]
         groups = {
             run.name: method.groups[key] for run in runs for key in (run.setting, run.name) if key in method.groups
@@ -262,6 +267,8 @@ def _tasks(method: Method, where: str, dataset: DatasetPlan) -> list[Task]:
             "n_clusters": dataset.config.cluster_grid,
         }
         available = [task for task in TASKS if has_grid[task]]
+        if variety_of(method) and (dataset.n_clusters or not available):
+            available = [task for task in TASKS if task in (*available, "hyperparameters")]
     if not available:
         raise InputError(
             f"{where}: has no runs of {dataset.config.name!r}. "
@@ -278,7 +285,7 @@ def _cluster_counts(method: Method, where: str, dataset: DatasetPlan, task: Task
             raise InputError(f"{where}.estimator: takes no number of clusters, so set `tasks: [hyperparameters]`")
         return []
     if task == "hyperparameters":
-        if not dataset.n_clusters and trainer_of(method):
+        if not dataset.n_clusters and trainer_of(method) and not variety_of(method):
             raise InputError(f"{where}: the task {task} needs `n_clusters` in the data set {name!r}")
         return [dataset.n_clusters] if dataset.n_clusters else []
     if not dataset.config.cluster_grid:

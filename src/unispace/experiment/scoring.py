@@ -28,10 +28,11 @@ from unispace.runs.loading import SweepLoader
 from unispace.runs.run import Run, Status
 from unispace.runs.store import read_provenance, read_run
 from unispace.runs.sweep import Sweep, SweepCollector
-from unispace.selection.ensemble import ensemble_of
+from unispace.selection.ensemble import ensemble_of, restricted
 from unispace.selection.ranking import rank_sweep, require_rankable
 from unispace.selection.request import Request, as_index
 from unispace.selection.result import Ranking
+from unispace.selection.sampling import scored_rows
 from unispace.selection.scorers import in_space
 from unispace.selection.tables import external_table, judging_truth, score_table
 
@@ -118,7 +119,7 @@ class ScoredSweep(NamedTuple):
     """None if no run could be scored."""
     scores: pd.DataFrame
     points: Array
-    """The main unified space, (n, dimension). Empty if it is not built."""
+    """The main unified space or, where no approach builds it, a quick layout: (n, dimension)."""
     layouts: pd.DataFrame
 
 
@@ -128,7 +129,8 @@ def _request_of(scoring: Scoring, sweep: Sweep, setting_names: Mapping[str, str]
     others = set(scoring.approaches or ())
     if sweep.raw is None:
         others.discard("raw")
-    return Request(scoring.approach, scoring.index, others, True, scoring.indices, settings=setting_names)
+    is_quick = "unified" not in others
+    return Request(scoring.approach, scoring.index, others, True, scoring.indices, setting_names, layout=is_quick)
 
 
 def _setting_names(plan: SweepPlan) -> dict[str, str]:
@@ -141,6 +143,7 @@ def _unified_scores(
 ) -> dict[SpaceSettings, pd.DataFrame]:
     """Every run's scores in the unified space under each of these settings."""
     ensemble = ensemble_of(sweep, workers)
+    ensemble = restricted(ensemble, scored_rows(ensemble, variants[0]))
     indices = [as_index(name) for name in scoring.indices]
     return {
         settings: score_table(
@@ -184,7 +187,7 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     in_variants = [unified[settings].assign(**variant._asdict()) for variant, settings in variants.items()]
     scores = _as_rows(pd.concat([ordered[ordered["approach"] != "unified"], *in_variants]), plan, sweep, SCORE_COLUMNS)
     in_layouts = [unified[settings].assign(seed=settings.seed) for settings in layouts] or [pd.DataFrame()]
-    points = ranked.embedding if variants else no_points
+    points = no_points if ranked.unified_points is None else ranked.unified_points
     return ScoredSweep(ranked, scores, points, _as_rows(pd.concat(in_layouts), plan, sweep, LAYOUT_COLUMNS))
 
 

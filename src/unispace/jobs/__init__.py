@@ -10,10 +10,12 @@ from pathlib import Path
 NO_ROOM_STATUS = 28
 COMMAND_VARIABLE = "UNISPACE_KNOWN_COMMAND"
 """By which `unispace sweep` tells the pages how it is called with known labels. It makes no result stale."""
+ALONE_VARIABLE = "UNISPACE_RANKING_ALONE"
+"""Not empty if it makes no page of the experiment, so that a ranking's page has none to link to."""
 
 _JOBS_BY_STAGE = {
     "data": "download prepare_data describe_data",
-    "training": "pretrain train",
+    "training": "pretrain train train_together",
     "scoring": "score_sweep pool_methods lay_out_candidates collect judge_held_out write_matching",
     "presenting": "show_ranking write_tables draw_figures plot_candidates judge_supplement write_report "
     "publish rebuild_tables",

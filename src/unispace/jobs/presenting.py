@@ -20,7 +20,7 @@ from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline, r
 from unispace.experiment.results import of_chooser, read_results, summaries
 from unispace.io.csv_files import write_csv
 from unispace.io.files import atomic_path, files_at, write_text
-from unispace.jobs import COMMAND_VARIABLE, Job
+from unispace.jobs import ALONE_VARIABLE, COMMAND_VARIABLE, Job
 from unispace.jobs.scoring import ScoringTask, cached_ranking
 from unispace.report.contents import read_contents
 from unispace.report.page import data_held, page_answer
@@ -93,7 +93,7 @@ def show_ranking(task: RankingTask, job: Job) -> None:
             figures=len(task.scored.sweeps) > 1,
             anonymous=task.anonymous,
             title=task.title,
-            back_link=back,
+            back_link="" if os.environ.get(ALONE_VARIABLE) else back,
             known_command=os.environ.get(COMMAND_VARIABLE, _COMMAND_FOR_A_CONFIG),
         )
         named = ranked.clusters.reindex(columns=["cluster", "class"]).dropna().astype(str)

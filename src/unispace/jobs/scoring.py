@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.errors import InputError
+from unispace.base.limits import MAX_GRAPH_SAMPLES, SCORED_SAMPLES
 from unispace.base.workers import Workers
 from unispace.datasets.samples import Samples
 from unispace.embedding.settings import SpaceSettings
@@ -26,6 +27,7 @@ from unispace.runs.sweep import Sweep
 from unispace.selection.approaches import Approach
 from unispace.selection.request import as_index
 from unispace.selection.result import Ranking
+from unispace.selection.sampling import sample_rows
 
 
 class ScoringTask(NamedTuple):
@@ -91,9 +93,11 @@ def lay_out_candidates(task: ScoringTask, job: Job) -> None:
     """A t-SNE of each run's own embedding."""
     _, [(_, sweep)] = _load(task, job)
     settings = SpaceSettings(perplexity=task.scoring.perplexity, seed=task.seed, metric=task.scoring.metric)
+    n = sweep.n_samples
+    rows = np.sort(sample_rows(n, SCORED_SAMPLES if n > MAX_GRAPH_SAMPLES else n, task.seed))
     with Workers(job.threads) as workers:
-        points = [unified_space([run.embedding], settings, workers).points for run in sweep.usable]
-    classes = [run.labels if sweep.truth is None else sweep.truth for run in sweep.usable]
+        points = [unified_space([run.embedding[rows]], settings, workers).points for run in sweep.usable]
+    classes = [(run.labels if sweep.truth is None else sweep.truth)[rows] for run in sweep.usable]
     with atomic_path(job.out) as scratch:
         np.savez_compressed(scratch, runs=[run.name for run in sweep.usable], points=points, classes=classes)
 

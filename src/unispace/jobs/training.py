@@ -7,6 +7,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,7 +20,7 @@ from unispace.jobs import Job
 from unispace.runs.store import files_folder, write_run
 from unispace.training import TRAINERS
 from unispace.training.command import placeholders, train_by_command
-from unispace.training.contract import Recipe, Stage
+from unispace.training.contract import Recipe, Stage, TrainingJob
 from unispace.training.stages import Training
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,22 @@ def train(task: Recipe, job: Job) -> None:
     _unless_stored("training", task, job)
 
 
+def train_together(task: list[TrainingJob], job: Job) -> None:
+    """Train cheap runs of one data set, and what they share. Starting a job would take longer than each of them."""
+    for run in task:
+        pretrained = Path(run.pretrained) if run.pretrained else None
+        if run.pretraining and pretrained and not pretrained.exists():
+            pretrain(run.pretraining, replace(job, out=pretrained))
+        train(run.recipe, replace(job, out=Path(run.file), pretrained=pretrained))
+
+
+@lru_cache(maxsize=1)
+def _loaded(file: Path, written: int) -> tuple[Samples, str]:
+    """The samples and their checksum, once for all the runs of a job."""
+    samples = Samples.load(file)
+    return samples, samples_checksum(samples)
+
+
 def _unless_stored(stage: Stage, recipe: Recipe, job: Job) -> None:
     """Another workflow on the same store may be at this very file. Then wait for it, and keep what it wrote."""
     assert job.data is not None
@@ -45,8 +63,11 @@ def _unless_stored(stage: Stage, recipe: Recipe, job: Job) -> None:
             logger.info("another workflow has stored %s", job.out)
         else:
             with _turn_on_gpu(stage, recipe, job):
-                work = _pretrain if stage == "pretraining" else _train
-                work(recipe, Samples.load(job.data), job)
+                samples, data_checksum = _loaded(job.data.absolute(), job.data.stat().st_mtime_ns)
+                if stage == "pretraining":
+                    _training(recipe, samples, job).pretrain(job.out)
+                else:
+                    _train(recipe, samples, data_checksum, job)
             job.checkpoint.unlink(missing_ok=True)
         lock_file.unlink(missing_ok=True)  # safe now, as whoever gets a lock of this name next finds the output
 
@@ -66,14 +87,9 @@ def _training(recipe: Recipe, samples: Samples, job: Job) -> Training:
     return Training(recipe, samples, job.device, job.threads, job.checkpoint, job.checkpoint_seconds)
 
 
-def _pretrain(recipe: Recipe, samples: Samples, job: Job) -> None:
-    _training(recipe, samples, job).pretrain(job.out)
-
-
-def _train(recipe: Recipe, samples: Samples, job: Job) -> None:
+def _train(recipe: Recipe, samples: Samples, data_checksum: str, job: Job) -> None:
     assert job.data is not None
     started = time.monotonic()
-    data_checksum = samples_checksum(samples)
     if recipe.command is None:
         training = _training(recipe, samples, job)
         run = training.train(job.pretrained)

@@ -5,7 +5,7 @@ from typing import Any
 from unispace.training.contract import Trainer
 from unispace.training.images import DEPICT, JULE
 from unispace.training.multiview import AE2_NETS, BMVC, LMSC, MVC_DMF, PVC, SWMC, TWO_VIEW_BASELINE
-from unispace.training.tabular import DEC, ESTIMATOR, IDEC, PCA_KMEANS, VAE_LEIDEN
+from unispace.training.tabular import CLASSICAL, DEC, ESTIMATOR, IDEC, PCA_KMEANS, VAE_LEIDEN
 
 TRAINERS: dict[str, Trainer[Any]] = {
     "jule": JULE,
@@ -13,6 +13,7 @@ TRAINERS: dict[str, Trainer[Any]] = {
     "dec": DEC,
     "idec": IDEC,
     "vae_leiden": VAE_LEIDEN,
+    "classical": CLASSICAL,
     "pca_kmeans": PCA_KMEANS,
     "estimator": ESTIMATOR,
     "pvc": PVC,

@@ -88,6 +88,8 @@ class Trainer(Generic[SettingsT]):
     torch_stages: tuple[Stage, ...] = ("pretraining", "training")
     takes_sparse: bool = False
     """Whether it trains on a sparse table as it is. Otherwise it gets a dense copy."""
+    variety: Callable[[bool], list[dict[str, Any]]] | None = None
+    """For a cheap trainer, whose runs share a job and need no K: its default runs, given whether there is a K."""
 
     @property
     def needs_torch(self) -> bool:
@@ -115,3 +117,13 @@ class Recipe(Checked):
     """Of the files that a command names."""
     settings: dict[str, Any]
     seed: int
+
+
+class TrainingJob(NamedTuple):
+    """A run or a pretrained network, with the store's files that it reads and writes."""
+
+    recipe: Recipe
+    data: str
+    pretrained: str | None
+    file: str
+    pretraining: Recipe | None = None

@@ -57,8 +57,8 @@ def choose_scaling(data: Array) -> ScalingKind:
     Returns
     -------
     str
-        `counts` for long-tailed whole numbers; `common` for images, principal components and columns with shared
-        bounds; otherwise `standard`. `DESCRIPTIONS` has a sentence on each.
+        `counts` for long-tailed whole numbers; `common` for images, principal components, rows of length 1 and
+        columns with shared bounds; otherwise `standard`. `DESCRIPTIONS` has a sentence on each.
 
     Examples
     --------
@@ -71,7 +71,8 @@ def choose_scaling(data: Array) -> ScalingKind:
     rows = dense(data[:: data.shape[0] // min(n_rows, _ROWS_TO_LOOK_AT) + 1]).astype(np.float64)
     if _look_like_counts(rows):
         return "counts"
-    if _look_like_components(rows) or _share_bounds(rows):
+    are_embeddings = np.allclose(np.linalg.norm(rows, axis=1), 1, atol=0.01)
+    if are_embeddings or _look_like_components(rows) or _share_bounds(rows):
         return "common"
     return "standard"
 

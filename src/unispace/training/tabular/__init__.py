@@ -2,7 +2,7 @@
 
 import inspect
 from pkgutil import resolve_name
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, model_validator
 
@@ -10,6 +10,56 @@ from unispace.base.errors import InputError
 from unispace.base.schema import Count, Natural, NonNegative, Plural, Positive
 from unispace.training.contract import Settings, Trainer, TrainerCode
 from unispace.training.scaling import FeatureSettings
+
+
+class EmbeddingSettings(FeatureSettings):
+    """Runs that agree on these share one embedding."""
+
+    embedding: Literal["pca", "cosine", "spectral", "tsne"] = "pca"
+    components: Count = 50
+    """A table with fewer rows or columns gets as many as it has."""
+
+
+class ClassicalSettings(EmbeddingSettings, Settings):
+    clusterer: Literal["leiden", "kmeans", "mixture", "hdbscan"] = "leiden"
+    n_clusters: Plural | None = None  # type: ignore[assignment]
+    resolution: Positive = 1.0
+    """Leiden's, which stands in for `n_clusters` where that is not given."""
+
+
+_CLUSTERERS = {
+    "pca": ("leiden", "kmeans"),
+    "cosine": ("leiden", "kmeans"),
+    "spectral": ("leiden", "kmeans"),
+    "tsne": ("leiden", "kmeans", "mixture", "hdbscan"),
+}
+_RESOLUTIONS = (0.1, 0.25, 0.5, 1.0, 2.0)
+
+
+def _classical_variety(has_k: bool) -> list[dict[str, Any]]:
+    pairs = [{"embedding": name, "clusterer": each} for name, clusterers in _CLUSTERERS.items() for each in clusterers]
+    if has_k:
+        return [pair for pair in pairs if pair["clusterer"] != "hdbscan"]  # which cannot be held to a K
+    return [pair | {"resolution": resolution} for pair in pairs for resolution in _RESOLUTIONS]
+
+
+def _load_classical() -> TrainerCode[ClassicalSettings]:
+    from unispace.training.tabular.classical import predict, pretrain, train
+
+    return TrainerCode(train, pretrain, predict)
+
+
+CLASSICAL = Trainer(
+    "Classical methods",
+    ClassicalSettings,
+    _load_classical,
+    version=1,
+    reads="features",
+    takes_sparse=True,
+    pretraining=EmbeddingSettings,
+    torch_stages=(),
+    variety=_classical_variety,
+)
 
 
 class PcaSettings(FeatureSettings, Settings):
