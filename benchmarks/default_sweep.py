@@ -80,7 +80,7 @@ def default_sweep(data: Path, folder: Path) -> unispace.Ranking:
         samples.save(Path(batch[0].data))
         train_together(batch, Job(Path(plan.store), data=Path(batch[0].data)))
         with warnings.catch_warnings(action="ignore"):
-            return unispace.rank({run.name: run.file for run in sweep.trained})
+            return unispace.rank({run.name: run.file for run in sweep.trained}, groups=sweep.groups)
 
 
 def scores(source: Path, name: str) -> dict[str, float]:

@@ -38,3 +38,9 @@ def test_few_or_repeated_rows_give_every_run_an_outcome(rows, tmp_path):
         run = train("classical", tmp_path, np.array(rows, np.float32), n_clusters=None, **settings)
         assert len(run.labels) == len(rows)
         assert np.isfinite(run.embedding).all()
+
+
+def test_a_much_repeated_row_is_no_cluster(tmp_path):
+    rows = [*range(300), *[0] * 60]
+    run = train("classical", tmp_path, COUNTS[rows], n_clusters=None, embedding="tsne", resolution=0.25)
+    assert adjusted_rand_score(CLASSES[rows], run.labels) > 0.9

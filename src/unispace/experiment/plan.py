@@ -178,6 +178,9 @@ class Plan:
         groups = {
             run.name: method.groups[key] for run in runs for key in (run.setting, run.name) if key in method.groups
         }
+        if variety_of(method) and not groups:
+            # Equal partitions share a vote. As groups, the resolutions that find one each vote for it.
+            groups = {run.name: str(each) for run in runs if (each := run.hyperparameters.get("resolution"))}
         return SweepPlan(dataset=name, method=method.name, task=task, trained=runs, groups=groups)
 
     def _plan_run(self, method: Method, point: GridPoint, repetition: int) -> TrainedRun:

@@ -1,7 +1,7 @@
 """Cheap runs without a network: one of a few embeddings of the features, and one of a few clusterers.
 
-Of a large data set, only a random sample, the landmarks, is embedded by its graph and clustered. The others follow
-their nearest landmarks.
+Only the landmarks are embedded by their graph and clustered: the distinct rows, or a random sample of very many.
+The other rows follow their nearest landmarks.
 """
 
 import warnings
@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
 from unispace.base.arrays import NOISE, Array, cluster_count, renumbered
-from unispace.base.limits import LANDMARKS
+from unispace.base.limits import LANDMARKS, MIN_JUDGED_SAMPLES
 from unispace.base.workers import Workers, blocks
 from unispace.embedding.leiden import leiden, leiden_with_n_clusters
 from unispace.embedding.neighbours import nearest_among, nearest_neighbours
@@ -41,8 +41,11 @@ _FOR_TRAINING = ("embedding", "landmarks", "nearest", "nearest_landmarks", "near
 
 def pretrain(data: Array, settings: EmbeddingSettings, context: Context) -> Weights:
     """The embedding and the neighbours that its runs share, and what places new samples in it."""
-    landmarks = np.sort(sample_rows(data.shape[0], LANDMARKS, context.seed))
     scaling = Scaling.fit(data, settings)
+    landmarks = np.sort(sample_rows(data.shape[0], LANDMARKS, context.seed))
+    distinct = list({row.tobytes(): place for place, row in enumerate(scaling.apply(data[landmarks]))}.values())
+    if len(distinct) >= MIN_JUDGED_SAMPLES:  # repeats would be each other's only neighbours, and look like clusters
+        landmarks = np.sort(landmarks[distinct])
     weights = scaling.weights() | _principal_axes(scaling.apply(data[landmarks]), settings.components)
     components = _components(data, weights)
     embedding = _linear_embedding(components, settings)
@@ -71,6 +74,7 @@ def train(data: Array, settings: ClassicalSettings, context: Context) -> Outcome
     else:
         nearest = shared["nearest_in_components"]
         k = settings.n_clusters or _community_count(nearest.tobytes(), len(nearest), settings.resolution)
+        k = min(k, len(points))
         if settings.clusterer == "hdbscan":
             labels = _of_all(_dense_groups(points, k), shared)
         elif settings.clusterer == "mixture":
