@@ -60,7 +60,7 @@ def test_images_of_several_sizes_are_brought_to_one():
     for number in range(8):
         Path(f"photos/{number % 2}").mkdir(parents=True, exist_ok=True)
         Image.new("L", (40 + number, 50), 20 * number).save(f"photos/{number % 2}/{number}.png")
-    assert "8 samples of 32 x 32 pixels" in prepared(data="photos", truth="subfolders")[2]
+    assert "8 samples of 32 x 32 pixels" in prepared(data="photos", truth="subfolders", methods="jule")[2]
     with pytest.raises(InputError, match="lies inside the data"):
         prepared(data="photos", out="photos/out")
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,7 @@ from unispace.report.ranking_files import require_safe_target
 from unispace.runs.sweep import Sweep
 from unispace.study.contents import result_files
 from unispace.training import TRAINERS
+from unispace.training.encoders import HOW_TO_INSTALL, IMAGE_MODEL, TEXT_MODEL, encoded, has_encoders, require_encoders
 from unispace.training.scaling import DESCRIPTIONS, choose_scaling
 from unispace.training.stages import require_torch
 
@@ -51,6 +52,7 @@ DEFAULT_METHOD = "classical"
 _DATASET = "data"
 _MOST_VALUES_IN_A_RANGE = 20
 _LARGEST_IMAGE_SIZE = 32
+_LARGEST_SMALL_IMAGE = 64
 _COPIED_FILES = ("samples.csv", "to_label.csv")
 _UNFINISHED_TEXT = (
     "The last `unispace sweep` in this folder is still running, or did not finish. Run it again to continue.\n"
@@ -71,6 +73,8 @@ class Choices(NamedTuple):
     batch: str | None = None
     known: str | None = None
     methods: str | None = None
+    text: str | None = None
+    model: Sequence[str] | None = None
     repetitions: int = 1
     scaling: str = "auto"
     image_size: int | None = None
@@ -123,17 +127,33 @@ def _labels_reference(given: str, data: Path, flag: str) -> str:
     return f"{data.absolute()}:{given}"
 
 
-def _fitting_image_size(folder: Path) -> int | None:
-    """None if the images are small and alike already."""
+def _image_sizes(folder: Path) -> set[tuple[int, int]]:
     sizes = set()
     for file in image_files(folder):
         with file_errors(file), Image.open(file) as image:
             sizes.add(image.size)
+    return sizes
+
+
+def _features(choices: Choices, path: Path, tell: Tell) -> dict[str, Any]:
+    """The data set's keys that say what stands for a text or an image: a model's features, or pixels."""
+    if choices.text or choices.model:
+        require_encoders()
+        models = [str(Path(name).absolute()) if Path(name).is_dir() else name for name in choices.model or [TEXT_MODEL]]
+        return {"text": choices.text, "encoder": list(dict.fromkeys(models)), "image_size": choices.image_size}
+    if choices.image_size or is_data_file(path):
+        return {"image_size": choices.image_size}
+    sizes = _image_sizes(path)
     longest_side = max(map(max, sizes))
-    return None if len(sizes) == 1 and longest_side <= _LARGEST_IMAGE_SIZE else min(longest_side, _LARGEST_IMAGE_SIZE)
+    if not choices.methods and (len(sizes) > 1 or longest_side > _LARGEST_SMALL_IMAGE):
+        if has_encoders():
+            return {"encoder": [IMAGE_MODEL]}
+        tell(f"A pretrained model would cluster these images far better than their pixels do. {HOW_TO_INSTALL}")
+    is_fit = len(sizes) == 1 and longest_side <= _LARGEST_IMAGE_SIZE
+    return {"image_size": None if is_fit else min(longest_side, _LARGEST_IMAGE_SIZE)}
 
 
-def _dataset(choices: Choices, counts: list[int]) -> dict[str, Any]:
+def _dataset(choices: Choices, counts: list[int], tell: Tell) -> dict[str, Any]:
     path = split_key(choices.data)[0]
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -144,7 +164,7 @@ def _dataset(choices: Choices, counts: list[int]) -> dict[str, Any]:
         "labels": choices.truth and _labels_reference(choices.truth, path, "--truth"),
         "batch": choices.batch and _labels_reference(choices.batch, path, "--batch"),
         "known": choices.known and _labels_reference(choices.known, path, "--known"),
-        "image_size": choices.image_size or (None if is_data_file(path) else _fitting_image_size(path)),
+        **_features(choices, path, tell),
         "ids": choices.ids,
         "coordinates": choices.coordinates,
         "encoding": choices.encoding,
@@ -154,7 +174,7 @@ def _dataset(choices: Choices, counts: list[int]) -> dict[str, Any]:
     return {key: value for key, value in dataset.items() if value is not None}
 
 
-def _methods(choices: Choices, counts: list[int]) -> list[dict[str, Any]]:
+def _methods(choices: Choices, counts: list[int], encoders: list[str]) -> list[dict[str, Any]]:
     require_choice("--scaling", choices.scaling, ["auto", *DESCRIPTIONS])
     names = [name.strip() for name in (choices.methods or DEFAULT_METHOD).split(",")]
     task = "n_clusters" if len(counts) > 1 else "hyperparameters"
@@ -168,8 +188,20 @@ def _methods(choices: Choices, counts: list[int]) -> list[dict[str, Any]]:
         method: dict[str, Any] = {"name": name, "tasks": [task]}
         if choices.scaling != "auto" and TRAINERS[name].reads == "features":
             method["settings"] = {"scaling": choices.scaling}
-        methods.append(method)
+        methods += [_on_encoder(method, each, encoders) for each in encoders] if len(encoders) > 1 else [method]
     return methods
+
+
+def _on_encoder(method: dict[str, Any], encoder: str, encoders: list[str]) -> dict[str, Any]:
+    """The method on the features of one of several models, and named after it."""
+    short_names = [re.sub(r"[^\w.-]", "_", Path(each).name, flags=re.ASCII) for each in encoders]
+    position = encoders.index(encoder)
+    name = short_names[position] + (f"-{position + 1}" if len(set(short_names)) < len(encoders) else "")
+    return method | {
+        "name": f"{method['name']}-{name}",
+        "trainer": method["name"],
+        "settings": method.get("settings", {}) | {"encoder": encoder},
+    }
 
 
 def _input_paths(dataset: dict[str, Any]) -> list[Path]:
@@ -188,7 +220,8 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
     dataset = plan.datasets[_DATASET]
     assert dataset.source is not None
     samples = read_samples(dataset.source)
-    require_read_as_stored(samples, out / str(plan.data_file(_DATASET)))
+    if samples.items is None:
+        require_read_as_stored(samples, out / str(plan.data_file(_DATASET)))
     description, truth = describe_dataset(_DATASET, dataset.source, samples, dataset.labels)
     batch = read_batch(_DATASET, dataset.config.batch, samples) if dataset.config.batch else None
     known = read_known_labels(_DATASET, dataset.config.known, samples) if dataset.config.known else None
@@ -200,13 +233,14 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
     if n_samples < MIN_GRAPH_SAMPLES:
         raise InputError(f"{choices.data}: has {n_samples} samples, and a sweep needs at least {MIN_GRAPH_SAMPLES}")
     unit = " pixels" if samples.data.ndim == 4 else ""
-    tell(f"{dataset.title}: {n_samples:,} samples of {description['size']}{unit}.")
+    kind = f"samples of {description['size']}{unit}" if samples.items is None else "texts" if choices.text else "images"
+    tell(f"{dataset.title}: {n_samples:,} {kind}.")
     for line in samples.read_as or ():
         tell(line)
     notes = dataset_warnings(_DATASET, samples, truth.values if truth else None)
     for note in notes + [note for rows in filter(None, (truth, batch, known)) for note in rows.notes]:
         tell(f"Note: {note.removeprefix(f'Data set {_DATASET}: ')}")
-    if choices.scaling == "auto":
+    if choices.scaling == "auto" and samples.items is None:
         tell(f"{DESCRIPTIONS[choose_scaling(samples.data)]} --scaling changes that.")
     return samples
 
@@ -214,7 +248,7 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
 def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Plan, Samples]:
     """Check everything, and give the config, its plan and the samples. Nothing is written yet."""
     counts = [] if choices.clusters is None else cluster_counts(choices.clusters)
-    dataset = _dataset(choices, counts)
+    dataset = _dataset(choices, counts, tell)
     _require_safe_folder(out, _input_paths(dataset))
     config = {
         "experiment": SWEEP_EXPERIMENT,
@@ -222,7 +256,7 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
         "repetitions": choices.repetitions,
         "anonymous": choices.anonymous,
         "datasets": [dataset],
-        "methods": _methods(choices, counts),
+        "methods": _methods(choices, counts, dataset.get("encoder", [])),
         "scoring": {"approaches": [], "indices": ["silhouette"]},
     }
     plan = Plan(config)
@@ -236,6 +270,18 @@ def prepare(choices: Choices, out: Path, tell: Tell) -> tuple[dict[str, Any], Pl
     sizes = f"K = {', '.join(map(str, counts))}" if counts else "coarse to fine clusters. --clusters sets their number"
     tell(f"{n_runs} runs: {titles}, with {sizes}.")
     return config, plan, samples
+
+
+def _store_samples(samples: Samples, plan: Plan, out: Path, tell: Tell) -> None:
+    """This spares a job the same reading, and lets the user watch the encoding."""
+    with progress_display(always=True) as advance:
+        ready = encoded(samples, out / plan.store, tell=tell, progress=advance)
+    for line in (ready.read_as or [])[len(samples.read_as or ()) :]:
+        tell(line)
+    for note in (ready.notes or [])[len(samples.notes or ()) :]:
+        tell(f"Note: {note}")
+    if not (data_file := out / str(plan.data_file(_DATASET))).exists():
+        ready.save(data_file)
 
 
 def _run_workflow(snakefile: Path, config_file: Path, target: str, cores: int | None) -> None:
@@ -347,7 +393,9 @@ def _command_with_labels(choices: Choices, out: Path) -> str:
     words = ["unispace", "sweep", choices.data]
     for name, value in choices._replace(known="labels.csv")._asdict().items():
         flag = name.replace("_", "-")
-        if name != "data" and value != Choices._field_defaults.get(name):
+        if name == "model":
+            words += [word for model in value or () for word in ("--model", model)]
+        elif name != "data" and value != Choices._field_defaults.get(name):
             words += (
                 [f"--{flag}" if value else f"--no-{flag}"] if isinstance(value, bool) else [f"--{flag}", str(value)]
             )
@@ -370,8 +418,7 @@ def sweep(choices: Choices, out: Path, snakefile: Path, cores: int | None, tell:
             written = target.write({"config.yaml": _config_text(config)})
             for note in kept_notes(written):
                 tell(note)
-            if not (data_file := out / str(plan.data_file(_DATASET))).exists():
-                samples.save(data_file)  # which spares a job the same reading
+            _store_samples(samples, plan, out, tell)
             del samples
             # The answer is copied from there, so it is written anew in case the user has changed it.
             (results / next(iter(plan.outline.places)) / OUTCOME_FILE).unlink(missing_ok=True)

@@ -30,10 +30,10 @@ rule prepare_data:
         "data"
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: preparation_threads
     resources:
         mem_mb=preparation_memory,
-        runtime=minutes(20),
+        runtime=preparation_minutes,
     params:
         task=task_file("prepare_data", source_task),
     shell:

@@ -21,6 +21,14 @@ def preparation_memory(wildcards, input, attempt):
     return int(attempt * (1500 + PLAN.datasets[wildcards.dataset].preparation_mb()))
 
 
+def preparation_threads(wildcards):
+    return 8 if PLAN.datasets[wildcards.dataset].config.encoder else 1
+
+
+def preparation_minutes(wildcards, attempt):
+    return 2 ** (attempt - 1) * (240 if PLAN.datasets[wildcards.dataset].config.encoder else 20)
+
+
 def minutes(base, per_input_mb=0):
     """Doubles with each retry."""
     return lambda wildcards, input, attempt: int(2 ** (attempt - 1) * (base + per_input_mb * input_mb(input)))

@@ -46,12 +46,24 @@ def command(
     methods: Annotated[
         str | None, typer.Option(metavar="A,B", help="The methods to train.  [default: classical]")
     ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of DATA whose texts are to be clustered.")
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A pretrained model for the texts or photos: its name at Hugging Face, or a folder. Repeat it to "
+            "let several compete.  [default: sentence-transformers/all-MiniLM-L6-v2, or facebook/dinov2-small]",
+        ),
+    ] = None,
     repetitions: Annotated[int, typer.Option(min=1, help="How many seeds each setting is trained with.")] = 1,
     scaling: Annotated[
         str, typer.Option(help="How features are scaled: auto, standard, common, counts or none.")
     ] = "auto",
     image_size: Annotated[
-        int | None, typer.Option(min=1, help="Resize images to this many pixels a side.  [default: at most 32]")
+        int | None,
+        typer.Option(min=1, help="Cluster the pixels of images, resized to this many a side, with no model."),
     ] = None,
     ids: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column that names the samples, or `none`.")
@@ -84,6 +96,8 @@ def command(
 
     \b
       unispace sweep data.csv --out found
+      unispace sweep reviews.csv --text review
+      unispace sweep photos/
     """
     arguments = locals()
     from unispace.quick_sweep import Choices, sweep

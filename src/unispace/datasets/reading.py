@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from unispace.base.arrays import Array
@@ -56,6 +57,10 @@ def read_samples(source: DataSource) -> Samples:
     """The samples that trainers get: read, checked, subsampled and resized as `source` says, with gaps filled."""
     if source.builtin:
         samples = _read_builtin(source.builtin, source)
+    elif source.encoder:
+        samples = _read_items(source)
+        if len(set(samples.items or ())) < 2:
+            raise InputError(f"{source.path}: has no two samples that differ")
     elif _holds_images(source):
         samples = _read_image_files(source, source.image_size)
         if samples.n_source_rows == 1:
@@ -85,6 +90,8 @@ def read_new_samples(
     `columns` are the training data's features, which a few rows could not tell from ids or labels.
     """
     source = trained_on.model_copy(update={"path": path, "subsample": None})
+    if source.encoder:
+        return replace(_read_items(source), source=source.changes())
     if _holds_images(source):
         return _read_image_files(source, image_size, feature_range, source.white_level)
     features = tuple(columns or ())
@@ -188,10 +195,7 @@ def _read_image_files(source: DataSource, size: Size, limits: Array | None = Non
     rows = _chosen_rows(len(files), source)
     names = np.array([file.relative_to(folder).as_posix() for file in files], dtype=object)
     images = read_images([files[row] for row in rows], size, white_level)
-    notes = images.notes
-    if path.is_dir() and (skipped := sorted(set(visible_files(path)) - set(files))):
-        named = listed([file.relative_to(folder).as_posix() for file in skipped])
-        notes.append(f"{path}: skipped {len(skipped):,} files that are not in a known image format: {named}.")
+    notes = [*images.notes, *_skipped_files(path, files)]
     # Files of 8 or 16 bits state their own range, whatever the training data's was.
     if limits is None or (images.pixels.min() >= 0 and images.pixels.max() <= 1):
         limits = pixel_limits(images.pixels)
@@ -205,6 +209,49 @@ def _read_image_files(source: DataSource, size: Size, limits: Array | None = Non
         read_as=[f"{path} read as: ids = file names; {images.description}"],
         notes=notes,
     )
+
+
+def _read_items(source: DataSource) -> Samples:
+    """The texts or the image files that an encoder is to turn into features."""
+    assert source.path is not None
+    path, key = split_key(source.path)
+    notes, encodings = [], None
+    ids: Array | None
+    if _holds_images(source) == bool(source.text):
+        wanted = f"a table with the column {source.text!r}" if source.text else "a folder of images"
+        raise InputError(f"{path}: is not {wanted}. A pretrained model takes images, or the column that --text names.")
+    if source.text:
+        column = open_file(path, source.read_options).column(key or source.text)
+        if column.values.dtype.kind in "biuf":
+            raise InputError(f"{column.source}: holds numbers, and not texts")
+        items = ["" if pd.isna(text) else str(text).strip() for text in column.values]
+        ids, encodings = column.ids, list(column.read_as.encodings) or None
+        read_as = f"ids = {', '.join(column.read_as.ids) or 'none'}; texts = {key or source.text}"
+        if n_empty := items.count(""):
+            notes.append(f"{path}: {n_empty:,} of the {len(items):,} texts are empty, so their cluster means nothing.")
+    else:
+        folder, files = (path, image_files(path)) if path.is_dir() else (path.parent, [path])
+        items = list(map(str, files))
+        ids = np.array([file.relative_to(folder).as_posix() for file in files], dtype=object)
+        read_as = f"ids = file names; {len(files):,} images"
+        notes += _skipped_files(path, files)
+    rows = _chosen_rows(len(items), source)
+    return Samples(
+        np.empty((len(rows), 0), np.float32),
+        rows,
+        len(items),
+        ids,
+        read_as=[f"{path} read as: {read_as}"],
+        notes=notes,
+        encodings=encodings,
+        items=[items[row] for row in rows],
+    )
+
+
+def _skipped_files(path: Path, images: list[Path]) -> list[str]:
+    skipped = sorted(set(visible_files(path)) - set(images)) if path.is_dir() else []
+    named = listed([file.relative_to(path).as_posix() for file in skipped])
+    return [f"{path}: skipped {len(skipped):,} files that are not in a known image format: {named}."] * bool(skipped)
 
 
 def _read_table(reference: str, options: ReadOptions, doubts_layout: bool = False) -> Rows:

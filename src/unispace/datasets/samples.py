@@ -29,7 +29,7 @@ _SPARSE_FORMAT_VERSION = 2
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _OPTIONAL_NUMBERS = ("second_view", "pairs", "feature_range")
 _OPTIONAL_TEXTS = ("source_ids", "second_ids", "columns")
-_OPTIONAL_JSON = ("source", "read_as", "notes", "encodings")
+_OPTIONAL_JSON = ("source", "read_as", "notes", "encodings", "items")
 
 
 class DataSource(Checked):
@@ -55,6 +55,12 @@ class DataSource(Checked):
     """These three are as in `ReadOptions`."""
     transpose: bool | None = None
     """Whether the file has a column for each sample. If that is not said and looks so, reading stops."""
+    text: str | None = None
+    """The column that holds the samples, as texts."""
+    encoder: list[str] = []
+    """The pretrained models that turn texts or photos into features."""
+    revisions: dict[str, str] = {}
+    """Found in encoding, and kept for new samples: the version of each model."""
     image_shape: list[Count] | None = None
     image_size: Count | None = None
     subsample: Count | None = None
@@ -106,6 +112,8 @@ class Samples:
     """What the user should be told of that reading."""
     encodings: list[str] | None = None
     """Of the files that are not UTF-8."""
+    items: list[str] | None = None
+    """For an encoder: the texts, or the images' files. Until they are encoded, `data` has no columns."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -43,6 +43,10 @@ def require_distinct(values: Iterable[Hashable]) -> Any:
     return values
 
 
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 _DISTINCT = AfterValidator(require_distinct)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", coerce_numbers_to_str=True)]
 IndexName = Annotated[str, AfterValidator(lambda name: as_index(name).name)]
@@ -83,6 +87,10 @@ class Dataset(Checked):
     """Of a text file, such as `cp1251`."""
     transpose: bool | None = None
     """True if the file has a column for each sample, as genes by cells. Unset, a file that looks so is refused."""
+    text: str | None = None
+    """The column of `path` that holds the samples, as texts. It needs an `encoder`."""
+    encoder: Annotated[list[str], BeforeValidator(_as_list), _DISTINCT] = []
+    """Pretrained models that turn the texts or images into features: names at Hugging Face, or folders."""
     n_clusters: Plural | None = None
     """K for the hyperparameter task."""
     cluster_grid: Annotated[list[Plural], _DISTINCT] = []
@@ -96,10 +104,19 @@ class Dataset(Checked):
 
     @model_validator(mode="after")
     def _views_agree(self) -> Self:
-        for key, needed in (("second_view", "path"), ("pairs", "second_view")):
+        for key, needed in (
+            ("second_view", "path"),
+            ("pairs", "second_view"),
+            ("text", "encoder"),
+            ("encoder", "path"),
+        ):
             if getattr(self, key) and not getattr(self, needed):
                 raise ValueError(f"`{key}` needs `{needed}`")
-        idle = {"pairs": ("aligned_share", "subsample"), "second_view": ("image_shape", "image_size")}
+        idle: dict[str, tuple[str, ...]] = {
+            "pairs": ("aligned_share", "subsample"),
+            "second_view": ("image_shape", "image_size"),
+        }
+        idle["encoder"] = ("second_view", "image_shape", "image_size", "coordinates", "transpose")
         for key, others in idle.items():
             if getattr(self, key) and (given := [other for other in others if getattr(self, other)]):
                 raise ValueError(f"`{given[0]}` does not apply to a data set with `{key}`")

@@ -38,7 +38,7 @@ _TABLE_SUFFIXES = (
 _UNPACKED_SUFFIXES = (".h5", ".hdf5", ".npy", ".csv", ".tsv", ".txt")
 _PLACES = ("path", "files", "second_view", "pairs", "paper_shape")
 _FOR_VIEWS = ("aligned_share", "scale_features")
-_FOR_TABLES = ("ids", "coordinates", "encoding", "transpose")
+_FOR_TABLES = ("ids", "coordinates", "encoding", "transpose", "text", "encoder")
 _ALIGNED_SHARE = 0.5
 
 
@@ -81,7 +81,7 @@ class DatasetPlan(NamedTuple):
         """Whether it is plain, without reading a file, that it holds no images."""
         path = self.config.path
         as_text = path is not None and split_key(path)[0].suffix.lower() in _TABLE_SUFFIXES
-        return self.has_views or (as_text and not self.config.image_shape)
+        return self.has_views or bool(self.config.encoder) or (as_text and not self.config.image_shape)
 
 
 def data_folder(config: Config) -> Path:
@@ -201,7 +201,7 @@ def _plan_own(dataset: Dataset, where: str, seed: int) -> DatasetPlan:
         config=dataset,
         title=dataset.title or dataset.name,
         source=source,
-        checksums=[source_checksum(file) for file in files],
+        checksums=[source_checksum(file) for file in (*files, *filter(Path.is_dir, map(Path, dataset.encoder)))],
         labels=dataset.labels,
         annotation_checksums=annotation_checksums,
         n_clusters=dataset.n_clusters,

@@ -10,6 +10,8 @@ from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import DataSource, Samples
 from unispace.io.files import write_text
 from unispace.jobs import Job
+from unispace.report.progress import progress_display
+from unispace.training.encoders import encoded
 
 
 class DescriptionTask(NamedTuple):
@@ -30,7 +32,8 @@ def download(task: str | None, job: Job) -> None:
 def prepare_data(task: DataSource, job: Job) -> None:
     """Put a data set's samples, without their labels, in the store."""
     try:
-        read_samples(task).save(job.out)
+        with progress_display(always=True) as advance:
+            encoded(read_samples(task), job.out.parents[1], device=job.device, progress=advance).save(job.out)
     except InputError as error:
         if " --" not in str(error):
             raise

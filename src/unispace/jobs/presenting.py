@@ -84,7 +84,8 @@ def show_ranking(task: RankingTask, job: Job) -> None:
             samples = Samples.load(job.data)
             names = None if samples.columns is None else samples.columns.tolist()
             ranked = replace(
-                ranked, contents=read_contents(task.images or samples.data, ranked.sweep, feature_names=names)
+                ranked,
+                contents=read_contents(task.images or samples.items or samples.data, ranked.sweep, feature_names=names),
             )
         back = "../" * len(folder.relative_to(task.scored.datasets_folder.parent).parts) + "report.html"
         kept = write_ranking(

@@ -23,6 +23,7 @@ from unispace.runs.run import Run
 from unispace.runs.store import files_folder, is_stored_run, read_provenance, read_run
 from unispace.training import TRAINERS
 from unispace.training.contract import Diverged
+from unispace.training.encoders import encoded
 from unispace.training.models import Model, has_whole_numbers, some_rows, typical_size
 from unispace.training.stages import require_torch
 
@@ -75,6 +76,7 @@ def label_new_samples(run_file: Path, data: str, ids: str | None = None, encodin
         if "--coordinates" not in str(error):
             raise
         raise InputError(f"{error} For `unispace predict`, write FILE:PATTERN in place of that flag.") from error
+    samples = encoded(samples, None, trained_on.revisions)
     if ids not in (None, NO_IDS) and samples.ids is None:
         raise InputError(f"{data}: has no column {ids!r} for the ids")
     if not notes and model.columns and all(map(is_reduction_name, model.columns)):

@@ -43,6 +43,8 @@ class FeatureSettings(Checked):
     """The settings of every trainer that reads features."""
 
     scaling: Literal["auto", "standard", "common", "counts", "none"] = "auto"
+    encoder: str | None = None
+    """Of the data set's encoders, the one whose features are used. By default all, side by side."""
     max_features: Count = 2000
     """Of a wider table, only so many of the most variable columns are used. Images keep all their pixels."""
 

@@ -21,6 +21,7 @@ from unispace.runs.store import CURVE_PREFIX
 from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints, Curves
 from unispace.training.contract import Context, Diverged, Recipe, Stage, Trainer, Weights
+from unispace.training.encoders import of_one_encoder
 from unispace.training.inputs import trainer_input
 from unispace.training.models import Model
 
@@ -62,6 +63,8 @@ class Training:
     ) -> None:
         self._recipe = recipe
         self._trainer = TRAINERS[str(recipe.trainer)]
+        if encoder := recipe.settings.get("encoder"):
+            samples = of_one_encoder(samples, encoder)
         self._samples = samples
         readable = samples if self._trainer.takes_sparse else replace(samples, data=dense(samples.data))
         self._data = trainer_input(self._trainer, readable, recipe.dataset)
