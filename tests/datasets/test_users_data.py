@@ -11,8 +11,7 @@ from scipy.io import mmwrite
 
 from unispace import InputError
 from unispace.datasets.reading import read_samples
-from unispace.datasets.samples import DataSource, Samples, dense_data_file
-from unispace.experiment.source_checksums import samples_checksum
+from unispace.datasets.samples import DataSource, Samples, dense_data_file, samples_checksum
 
 RANDOM = np.random.default_rng(0)
 GROUPS = np.arange(60) % 3

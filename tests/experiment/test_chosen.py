@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from unispace import InputError
-from unispace.experiment.chosen import Outcome, chosen_runs, class_names
+from unispace.experiment.chosen import Outcome, chosen_runs, ranking_folder
 from unispace.experiment.outline import OUTCOME_FILE
 from unispace.io.files import write_text
 
@@ -21,17 +21,16 @@ def results(tmp_path):
     return folder
 
 
-def show(results, best, classes):
-    write_text(results / "sweeps" / KEY / OUTCOME_FILE, json.dumps(Outcome({"best": best}, [], classes)._asdict()))
+def show(results, best):
+    write_text(results / "sweeps" / KEY / OUTCOME_FILE, json.dumps(Outcome({"best": best}, [])._asdict()))
 
 
-def test_the_chosen_run_has_the_verdict_and_its_clusters_the_known_classes(results, tmp_path):
-    assert (chosen_runs(results), class_names(results, KEY)) == ({KEY: ("b", tmp_path / "b.npz")}, {})
-    show(results, "b", {"0": "T cell", "2": "7"})
-    assert class_names(results, KEY) == {0: "T cell", 2: "7"}
+def test_the_chosen_run_has_the_verdict(results, tmp_path):
+    assert chosen_runs(results) == {KEY: ("b", tmp_path / "b.npz")}
+    assert ranking_folder(results, KEY) == results / "sweeps" / KEY / "ranking"
 
 
 def test_an_experiment_that_stopped_between_a_new_ranking_and_its_tables_is_unfinished(results):
-    show(results, "a", {})
+    show(results, "a")
     with pytest.raises(InputError, match="is unfinished"):
         chosen_runs(results)

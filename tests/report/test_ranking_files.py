@@ -14,7 +14,7 @@ from unispace.report.terminal import print_ranking
 
 FIGURES = {f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")}
 TEXTS = {"ranking.csv", "scores.csv", "embedding.csv", "samples.csv", "clusters.csv"}
-TEXTS |= {"methods.txt", "report.html", "summary.json", "partitions.csv", "to_label.csv"}
+TEXTS |= {"methods.txt", "report.html", "summary.json", "partitions.csv", "to_label.csv", "exemplars.npz"}
 
 
 def contents(folder):

@@ -8,12 +8,14 @@ from sklearn.datasets import load_wine
 from typer.testing import CliRunner
 
 from tests.training.running import BOTTOM, CLASSES, COUNTS, DIGITS, TOP, train
-from unispace import InputError
+from unispace import InputError, rank
 from unispace.cli import app
 from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import DataSource
+from unispace.jobs import Job, training
 from unispace.runs.run import Run
 from unispace.runs.store import read_run, write_run
+from unispace.training.contract import Recipe
 from unispace.training.prediction import label_new_samples
 
 WINE = load_wine(as_frame=True).data.rename(index="bottle {}".format).rename_axis("id")
@@ -284,7 +286,7 @@ def test_the_command_writes_ids_and_clusters_and_overwrites_only_its_own_file(wi
     for _ in range(2):
         assert run_predict(wine_run, "new.csv").exit_code == 0
     expected = {"id": WINE.index.tolist(), "cluster": labels_of(wine_run).tolist()}
-    assert pd.read_csv("predictions.csv").to_dict("list") == expected
+    assert pd.read_csv("predictions.csv")[["id", "cluster"]].to_dict("list") == expected
     refused = run_predict(wine_run, "new.csv", "--out", "new.csv")
     assert refused.exit_code == 2
     assert "is an input" in refused.output
@@ -299,10 +301,9 @@ def test_the_command_asks_which_of_several_chosen_runs(wine_run, tmp_path, monke
     WINE.to_csv("new.csv")
     chosen = {"wine/dec/n_clusters": ("other", tmp_path / "none.npz"), "wine/pca/n_clusters": ("k=3", wine_run)}
     monkeypatch.setattr("unispace.experiment.chosen.chosen_runs", lambda folder: chosen)
-    monkeypatch.setattr("unispace.experiment.chosen.class_names", lambda folder, key: {0: "red"})
+    monkeypatch.setattr("unispace.experiment.chosen.ranking_folder", lambda folder, key: None)
     assert "--sweep and one of 'wine/dec/n_clusters', 'wine/pca/n_clusters'" in run_predict(".", "new.csv").output
     assert "with the run k=3" in run_predict(".", "new.csv", "--sweep", "wine/pca/n_clusters").output
-    assert pd.read_csv("predictions.csv").dropna()[["cluster", "class"]].value_counts().index.tolist() == [(0, "red")]
     chosen["wine"] = ("the best of all", wine_run)
     assert "with the run the best of all" in run_predict(".", "new.csv").output
 
@@ -320,3 +321,48 @@ def test_text_in_a_feature_is_located_and_no_flag_of_another_command_is_advised(
     assert f"{place} holds 'broken', which is not a number. The run was trained on 'malic_acid'" in result.output
     assert "--coordinates" not in result.output
     assert "config" not in result.output
+
+
+def ranked_blobs(**options):
+    kinds = np.arange(300) % 3
+    points = 10 * np.eye(3)[kinds] + np.random.default_rng(0).normal(size=(300, 3))
+    runs = {"right": (points, np.array(["a", "b", "c"])[kinds]), "coarse": (points[:, :2], kinds % 2)}
+    return rank(runs, out="ranked", figures=False, **options)
+
+
+def test_after_rank_new_rows_get_the_users_names_or_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ranked = ranked_blobs(known=[["oak", "elm", "ash"][row % 3] if row < 12 else None for row in range(300)])
+    np.save("new.npy", [[0.0, 10, 0], [10, 0, 0], [20, 0, 0]])
+    assert run_predict("ranked", "new.npy").exit_code == 0
+    assert pd.read_csv("predictions.csv", dtype=str).drop(columns="id").to_dict("list") == {
+        "cluster": ["b", "a", "none"],
+        "confidence": ["1.0", "1.0", "0.0"],
+        "nearest": ["b", "a", "a"],
+        "consensus": [str(ranked.consensus[1]), str(ranked.consensus[0]), "none"],
+        "class": ["elm", "oak", "none"],
+    }
+    np.save("new.npy", np.ones((3, 2)))
+    assert "embedding has 3 columns" in run_predict("ranked", "new.npy").output
+
+
+def test_an_anonymous_ranking_keeps_no_embedding(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ranked_blobs(anonymous=True)
+    assert np.load("ranked/exemplars.npz")["points"].size == 0
+    assert "was --anonymous" in run_predict("ranked", "new.npy").output
+
+
+def test_a_sample_is_far_also_along_an_axis_that_the_embedding_drops(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 3)) + 8 * np.eye(3)[np.arange(200) % 2]
+    data, file = tmp_path / "store/data/d-0.npz", tmp_path / "store/runs/d/pca_kmeans/0.npz"
+    np.save(tmp_path / "old.npy", rows)
+    read_samples(DataSource(path=str(tmp_path / "old.npy"))).save(data)
+    settings = {"n_clusters": 2, "components": 1, "scaling": "common"}
+    training.train(
+        Recipe(dataset="d", trainer="pca_kmeans", version=1, settings=settings, seed=0), Job(file, data=data)
+    )
+    np.save(tmp_path / "new.npy", [[8.0, 0, 0], [8, 0, 9], [4, 4, 0]])
+    labelled = label_new_samples(file, str(tmp_path / "new.npy"))
+    assert labelled.is_far[:2].tolist() == [False, True]
+    assert labelled.confidence[2] < 0.9 < labelled.confidence[0]

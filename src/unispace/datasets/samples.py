@@ -1,5 +1,6 @@
 """A data set: where its samples come from, the form in which trainers read them, and the file that holds them."""
 
+import hashlib
 import json
 import math
 import tempfile
@@ -26,6 +27,7 @@ FROM_BUILTIN = "builtin"
 FROM_SUBFOLDERS = "subfolders"
 FORMAT_VERSION = 1
 _SPARSE_FORMAT_VERSION = 2
+_CELLS_AT_ONCE = 4_000_000
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _OPTIONAL_NUMBERS = ("second_view", "pairs", "feature_range")
 _OPTIONAL_TEXTS = ("source_ids", "second_ids", "columns")
@@ -153,6 +155,18 @@ class Samples:
                 f"{path}: this prepared data set is truncated or damaged. "
                 "Delete the file, and the workflow prepares it again."
             ) from error
+
+
+def samples_checksum(samples: Samples) -> str:
+    """Of the numbers that a trainer sees. A run records it, so that it is never scored against other samples."""
+    total = hashlib.sha256()
+    step = _CELLS_AT_ONCE // math.prod(samples.data.shape[1:]) + 1
+    for start in range(0, len(samples), step):  # a sparse matrix has the checksum of its dense form
+        total.update(np.ascontiguousarray(dense(samples.data[start : start + step])).data)
+    for array in (samples.rows, samples.second_view, samples.pairs):
+        if array is not None:
+            total.update(np.ascontiguousarray(array).data)
+    return total.hexdigest()
 
 
 def dense(data: Any) -> Array:

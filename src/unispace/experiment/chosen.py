@@ -12,7 +12,7 @@ from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order, row_names
-from unispace.experiment.outline import OUTCOME_FILE, Outline, SweepPlan
+from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline, SweepPlan
 from unispace.experiment.results import SWEEP, of_sweep, read_results
 from unispace.metrics.indices import NO_INDEX
 from unispace.runs.run import Run
@@ -35,14 +35,13 @@ class Outcome(NamedTuple):
     answer: dict[str, Any] | None
     """The fields of an `Answer`. None if nothing could be ranked."""
     notes: list[str]
-    classes: dict[str, str] = {}
-    """By cluster, where labels are known."""
     data_held: str = ""
     """What the ranking's page holds of the user's data, in words."""
 
 
 def read_outcome(place: Path) -> Outcome:
-    return Outcome(**json.loads((place / OUTCOME_FILE).read_bytes()))
+    values = json.loads((place / OUTCOME_FILE).read_bytes())
+    return Outcome(**{name: values[name] for name in Outcome._fields if name in values})
 
 
 def chosen_runs(folder: Path) -> dict[str, tuple[str, Path]]:
@@ -75,12 +74,9 @@ def chosen_runs(folder: Path) -> dict[str, tuple[str, Path]]:
     return chosen if results == folder else dict(list(chosen.items())[:1])
 
 
-def class_names(folder: Path, key: str) -> dict[int, str]:
-    """The class that known labels give each cluster of `chosen_runs(folder)[key]`. Empty without such labels."""
-    outcome = _outcome_of(_finished_results(folder), key)
-    if not outcome or not outcome.answer or outcome.answer["best"] != chosen_runs(folder)[key][0]:
-        return {}  # held-out pairs may have chosen another run than the ranking
-    return {int(cluster): name for cluster, name in outcome.classes.items()}
+def ranking_folder(folder: Path, key: str) -> Path:
+    """That of the sweep or the pool in which `chosen_runs(folder)[key]` was chosen."""
+    return _place(_finished_results(folder), key) / RANKING_FOLDER
 
 
 def _finished_results(folder: Path) -> Path:
@@ -93,8 +89,12 @@ def _finished_results(folder: Path) -> Path:
     return results
 
 
+def _place(results: Path, key: str) -> Path:
+    return results / ("sweeps" if "/" in key else "pooled") / key
+
+
 def _outcome_of(results: Path, key: str) -> Outcome | None:
-    place = results / ("sweeps" if "/" in key else "pooled") / key
+    place = _place(results, key)
     return read_outcome(place) if (place / OUTCOME_FILE).is_file() else None
 
 

@@ -15,13 +15,12 @@ from unispace.base.errors import InputError
 from unispace.base.limits import require_run_count
 from unispace.base.workers import Workers
 from unispace.datasets.description import load_truth
-from unispace.datasets.samples import Samples
+from unispace.datasets.samples import Samples, samples_checksum
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import unified_spaces
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import SweepPlan, TrainedRun, all_variants, main_variant
 from unispace.experiment.results import LAYOUT_COLUMNS, POOLED_COLUMNS, SCORE_COLUMNS, SWEEP, with_whole_numbers
-from unispace.experiment.source_checksums import samples_checksum
 from unispace.io.options import ReadOptions
 from unispace.io.values import Rows, as_embedding
 from unispace.runs.loading import SweepLoader

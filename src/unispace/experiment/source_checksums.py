@@ -1,21 +1,16 @@
 """Checksums of a config's data. Each cluster job plans the workflow anew, and should not read all the data for it."""
 
-import hashlib
-import math
 import re
 import time
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from unispace.base.errors import InputError
 from unispace.base.schema import digest
-from unispace.datasets.samples import Samples, dense
+from unispace.datasets.samples import Samples, samples_checksum
 from unispace.io.files import checksum, files_at, write_text
 
 _FOLDER = Path(".snakemake", "unispace", "checksums")
-_CELLS_AT_ONCE = 4_000_000
 REMEMBER_ABOVE_BYTES = 20_000_000
 # Some file systems count time in steps of two seconds, so a newer file can change again and keep its times.
 SETTLED_AFTER_SECONDS = 3.0
@@ -38,18 +33,6 @@ def source_checksum(path: Path) -> str:
     with suppress(OSError):
         write_text(record, found)
     return found
-
-
-def samples_checksum(samples: Samples) -> str:
-    """Of the numbers that a trainer sees. A run records it, so that it is never scored against other samples."""
-    total = hashlib.sha256()
-    step = _CELLS_AT_ONCE // math.prod(samples.data.shape[1:]) + 1
-    for start in range(0, len(samples), step):  # a sparse matrix has the checksum of its dense form
-        total.update(np.ascontiguousarray(dense(samples.data[start : start + step])).data)
-    for array in (samples.rows, samples.second_view, samples.pairs):
-        if array is not None:
-            total.update(np.ascontiguousarray(array).data)
-    return total.hexdigest()
 
 
 def require_read_as_stored(samples: Samples, data_file: Path) -> None:

@@ -97,9 +97,8 @@ def show_ranking(task: RankingTask, job: Job) -> None:
             back_link="" if os.environ.get(ALONE_VARIABLE) else back,
             known_command=os.environ.get(COMMAND_VARIABLE, _COMMAND_FOR_A_CONFIG),
         )
-        named = ranked.clusters.reindex(columns=["cluster", "class"]).dropna().astype(str)
         notes, held = ([], "") if task.anonymous else (ranked.notes, data_held(ranked))  # notes may name samples
-        outcome = Outcome(page_answer(ranked, task.anonymous)._asdict(), [*notes, *kept], dict(named.to_numpy()), held)
+        outcome = Outcome(page_answer(ranked, task.anonymous)._asdict(), [*notes, *kept], held)
     write_text(job.out / OUTCOME_FILE, json.dumps(outcome._asdict(), indent=2) + "\n")
 
 

@@ -14,8 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from unispace import __version__
-from unispace.datasets.samples import Samples
-from unispace.experiment.source_checksums import samples_checksum
+from unispace.datasets.samples import Samples, samples_checksum
 from unispace.jobs import Job
 from unispace.runs.store import files_folder, write_run
 from unispace.training import TRAINERS

@@ -20,6 +20,7 @@ from unispace import __version__
 from unispace.io.csv_files import csv_text
 from unispace.io.files import checksum
 from unispace.io.output_folder import CHECKSUMS, SUMMARY, OutputFolder, encoded, kept_notes
+from unispace.report import exemplars
 from unispace.report.answer import n_labelled, why_it_won
 from unispace.report.drawing import cluster_tree, main_colourings, score_chart
 from unispace.report.methods import layout_caveat, layout_name, methods_text
@@ -40,7 +41,8 @@ from unispace.selection.result import Ranking
 FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
 _FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
-_ALL_NAMES = (*_FIXED_NAMES, "samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt", *_FIGURES)
+_TEXTS = ("samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt")
+_ALL_NAMES = (*_FIXED_NAMES, *_TEXTS, exemplars.FILE, *_FIGURES)
 _ROWS_AT_ONCE = 20_000
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
@@ -69,7 +71,7 @@ def write_ranking(
     page = ranking_page(ranked, anonymous, title, back_link, known_command or command.known_command)
     contents = {name: encoded(text) for name, text in (_texts(ranked) | {"report.html": page}).items()}
     summary = _summary(ranked, anonymous)
-    contents |= drawn()
+    contents |= {exemplars.FILE: exemplars.Exemplars.of(ranked, anonymous).content()} | drawn()
     inputs = [*ranked.sweep.files, *(ranked.contents.files if ranked.contents else ())]
     target = OutputFolder(folder, inputs, _FIXED_NAMES)
     summary[CHECKSUMS] = {

@@ -1,4 +1,4 @@
-"""Labelling new samples with the model of a stored run."""
+"""Labelling new samples with the model of a stored run, or from a ranking's exemplars."""
 
 from collections import Counter
 from contextlib import suppress
@@ -7,26 +7,30 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, first_few
 from unispace.datasets.images import resize, with_channels
 from unispace.datasets.reading import fill_gaps, read_new_samples
-from unispace.datasets.samples import DataSource, Samples, dense
+from unispace.datasets.samples import DataSource, Samples, dense, samples_checksum
 from unispace.io.anndata_files import AnnDataFile
 from unispace.io.files import real_path
 from unispace.io.formats import holds_anndata, is_data_file, open_file, split_key
 from unispace.io.names import is_reduction_name
 from unispace.io.options import NO_IDS
+from unispace.report.exemplars import Exemplars, Voters, exemplar_rows, find_voters
 from unispace.runs.run import Run
 from unispace.runs.store import files_folder, is_stored_run, read_provenance, read_run
 from unispace.training import TRAINERS
 from unispace.training.contract import Diverged
-from unispace.training.encoders import encoded
+from unispace.training.encoders import encoded, of_one_encoder
 from unispace.training.models import Model, has_whole_numbers, some_rows, typical_size
+from unispace.training.scaling import FeatureSettings, Scaling
 from unispace.training.stages import require_torch
 
+NO_CLUSTER = "none"
 _VOTERS = 15
 _MOST_MISSING_SHARE = 1 / 3
 _SUSPICIOUS_FACTOR = 5
@@ -41,9 +45,49 @@ class Labelled(NamedTuple):
     """Numbered as the run's clusters are."""
     notes: list[str]
     """What the user should know about how the labels came about."""
+    confidence: Array
+    """The share of a sample's nearest exemplars that are in its cluster."""
+    is_far: Array
+    others: dict[str, Array]
+    """Their `consensus` and `class`, where the ranking has those."""
+
+    def table(self) -> pd.DataFrame:
+        """The columns of predictions.csv."""
+
+        def unless_far(values: Array) -> Array:
+            return np.where(self.is_far, NO_CLUSTER, values.astype(object))
+
+        confidence = np.where(self.is_far, 0, self.confidence).round(3)
+        own = {"id": self.ids, "cluster": unless_far(self.labels), "confidence": confidence, "nearest": self.labels}
+        return pd.DataFrame(own | {name: unless_far(values) for name, values in self.others.items()})
 
 
-def label_new_samples(run_file: Path, data: str, ids: str | None = None, encoding: str | None = None) -> Labelled:
+def label_new_rows(exemplars: Exemplars, data: str, ids: str | None = None, encoding: str | None = None) -> Labelled:
+    """As `label_new_samples`, for new rows of the embedding of a ranking's best run."""
+    assert exemplars.points is not None
+    samples = read_new_samples(data, DataSource(ids=ids, encoding=encoding))
+    points, shape = dense(samples.data), exemplars.points.shape[1:]
+    if points.shape[1:] != shape:
+        raise InputError(
+            f"{data}: has {_described(points.shape[1:])}, but the best run's embedding has {shape[0]:,} columns. "
+            "Give the new samples as that run's model embeds them, and name those columns as FILE:PATTERN."
+        )
+    if not np.isfinite(points).all():
+        raise InputError(f"{data}: has a missing value in row {np.isnan(points).any(axis=1).argmax() + 1}")
+    voters = find_voters(points, exemplars.points, exemplars.metric)
+    columns = {name: voters.winners(values) for name, values in exemplars.columns.items()}
+    labels = columns.pop("cluster")
+    confidence = voters.share_of(labels, np.array(exemplars.columns["cluster"], dtype=object))
+    note = "The clusters are right only if the best run's own fitted model embedded the new samples."
+    notes = [*(samples.read_as or ()), note]
+    return Labelled(
+        samples.rows if samples.ids is None else samples.ids, labels, notes, confidence, voters.is_far, columns
+    )
+
+
+def label_new_samples(
+    run_file: Path, data: str, ids: str | None = None, encoding: str | None = None, exemplars: Exemplars | None = None
+) -> Labelled:
     """Give each new sample one of a stored run's clusters.
 
     Parameters
@@ -54,6 +98,8 @@ def label_new_samples(run_file: Path, data: str, ids: str | None = None, encodin
         FILE[:KEY], an image or a folder of images, in the form and the units of the run's training data.
     ids, encoding : str, optional
         The column that names the samples, and a text file's encoding. By default as for the training data.
+    exemplars : Exemplars, optional
+        Those of the run's ranking, which add the consensus and the classes.
 
     Returns
     -------
@@ -98,7 +144,32 @@ def label_new_samples(run_file: Path, data: str, ids: str | None = None, encodin
             f"{trainer.title} cannot assign new samples to clusters itself, so each sample got the cluster of its "
             "nearest neighbours among the training samples, in the run's embedding."
         )
-    return Labelled(samples.rows if samples.ids is None else samples.ids, labels, notes)
+    rows = exemplar_rows(run) if exemplars is None else exemplars.rows
+    voters = find_voters(embedding, run.embedding[rows, : embedding.shape[1]])
+    if (trained := _training_rows(run_file, model, rows)) is not None:
+        # An embedding drops just what its training data lacked, so only the input shows a sample to be foreign.
+        scaling = Scaling.fit(trained, FeatureSettings(scaling=model.settings.get("scaling", "auto")))
+        second = find_voters(scaling.apply(values), scaling.apply(trained))
+        shares = np.hstack([voters.shares, second.shares]) / 2
+        voters = Voters(np.hstack([voters.positions, second.positions]), shares, second.is_far)
+    others = {name: voters.winners(each) for name, each in (exemplars.columns if exemplars else {}).items()}
+    others.pop("cluster", None)
+    confidence = voters.share_of(labels, run.labels[rows])
+    return Labelled(
+        samples.rows if samples.ids is None else samples.ids, labels, notes, confidence, voters.is_far, others
+    )
+
+
+def _training_rows(run_file: Path, model: Model, rows: Array) -> Array | None:
+    """Some of the run's training data. None if the run has left its store."""
+    provenance = read_provenance(run_file)
+    for store in run_file.absolute().parents[3:4]:
+        for file in store.glob(f"data/{provenance.get('dataset')}-*.npz"):
+            samples = Samples.load(file)
+            if samples_checksum(samples) == provenance.get("data_checksum"):
+                encoder = model.settings.get("encoder")
+                return (of_one_encoder(samples, encoder) if encoder else samples).data[rows]
+    return None
 
 
 def _usable_model(run: Run, run_file: Path) -> Model:
