@@ -18,6 +18,7 @@ from sklearn.metrics import normalized_mutual_info_score, pairwise_distances_arg
 import unispace
 from unispace.base.arrays import NOISE, Array
 from unispace.io.files import atomic_path
+from unispace.runs.store import read_run
 
 
 def _scanpy(features: Array, true_k: int) -> Array:
@@ -79,8 +80,9 @@ def default_sweep(data: Path, folder: Path) -> unispace.Ranking:
     with chdir(folder):
         samples.save(Path(batch[0].data))
         train_together(batch, Job(Path(plan.store), data=Path(batch[0].data)))
+        runs = [read_run(run.name, run.file) for run in sweep.trained]
         with warnings.catch_warnings(action="ignore"):
-            return unispace.rank({run.name: run.file for run in sweep.trained}, groups=sweep.groups)
+            return unispace.rank({run.name: (run.embedding, run.labels) for run in runs}, groups=sweep.groups)
 
 
 def scores(source: Path, name: str) -> dict[str, float]:

@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
+from tests.manual import ROOT
 from tests.training.running import train
 from unispace import InputError
 from unispace.datasets.reading import read_samples
@@ -132,3 +135,14 @@ def test_the_default_models_tell_like_from_unlike():
         first, like, unlike = samples.data[:3]
         assert first @ like > first @ unlike + 0.01
         assert [len(revision) for revision in samples.source["revisions"].values()] == [40]
+
+
+@pytest.mark.long
+def test_the_notebook_goes_from_texts_to_named_clusters(tmp_path, monkeypatch):
+    import nbformat
+    from nbclient import NotebookClient
+
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    notebook = nbformat.read(ROOT / "examples/texts.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert pd.read_csv("predictions.csv")["class"].tolist() == ["linalg", "signal", "none"]

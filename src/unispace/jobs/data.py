@@ -10,8 +10,6 @@ from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import DataSource, Samples
 from unispace.io.files import write_text
 from unispace.jobs import Job
-from unispace.report.progress import progress_display
-from unispace.training.encoders import encoded
 
 
 class DescriptionTask(NamedTuple):
@@ -32,12 +30,18 @@ def download(task: str | None, job: Job) -> None:
 def prepare_data(task: DataSource, job: Job) -> None:
     """Put a data set's samples, without their labels, in the store."""
     try:
-        with progress_display(always=True) as advance:
-            encoded(read_samples(task), job.out.parents[1], device=job.device, progress=advance).save(job.out)
+        samples = read_samples(task)
     except InputError as error:
         if " --" not in str(error):
             raise
         raise InputError(f"{error} In a config, these flags are keys of the data set, such as `ids`.") from error
+    if task.encoder:
+        from unispace.report.progress import progress_display
+        from unispace.training.encoders import encoded
+
+        with progress_display(always=True) as advance:
+            samples = encoded(samples, job.out.parents[1], device=job.device, progress=advance)
+    samples.save(job.out)
 
 
 def describe_data(task: DescriptionTask, job: Job) -> None:

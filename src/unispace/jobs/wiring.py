@@ -28,7 +28,7 @@ _NO_CAUSE = "it ended without a message. It may have been stopped, or have run o
 _READING = ("base", "io", "runs", "datasets")
 _SCORING = (*_READING, "embedding", "metrics", "selection", "experiment", "jobs/scoring.py")
 _CODE = {
-    "data": (*_READING, "jobs/data.py"),
+    "data": (*_READING, "training/encoders.py", "jobs/data.py"),
     "training": (),
     "scoring": _SCORING,
     "presenting": (*_SCORING, "report", "study", "jobs/presenting.py"),

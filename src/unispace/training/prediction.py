@@ -141,8 +141,7 @@ def label_new_samples(
     if labels is None:
         labels = _vote(run, embedding)
         notes.append(
-            f"{trainer.title} cannot assign new samples to clusters itself, so each sample got the cluster of its "
-            "nearest neighbours among the training samples, in the run's embedding."
+            "Each sample got the cluster of its nearest neighbours among the training samples, in the run's embedding."
         )
     rows = exemplar_rows(run) if exemplars is None else exemplars.rows
     voters = find_voters(embedding, run.embedding[rows, : embedding.shape[1]])
