@@ -1,4 +1,4 @@
-"""Approximate neighbours from faiss and pynndescent, beside the exact search and landmarks (docs/performance.md).
+"""Approximate neighbours from faiss and pynndescent, beside the exact search and landmarks (docs/benchmark.md).
 
 Times are processor seconds on one thread, for one embedding. Recall is the share of true neighbours found.
 """

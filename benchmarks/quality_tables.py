@@ -25,6 +25,7 @@ _ANSWERS = {
     "range_ratio": ("that range's upper end over its lower", 2),
     "consensus_gain": ("NMI of the consensus, minus the best run's", 3),
     "consensus_over_winner": ("NMI of the consensus, minus the winner's", 3),
+    "consensus_wins": ("share of sweeps in which it beats the winner", 2),
     "best_is_named": ("share of sweeps whose best run is the winner or in `close_to_best`", 2),
     "share_named": ("share of the runs so named", 2),
     "same_verdict": ("share of sweeps with the same verdict under another seed", 2),
@@ -59,6 +60,7 @@ def _by_scorer(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
 def _answers(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
     default = outcomes[outcomes["scorer"] == DEFAULT_APPROACH]
     default = default.assign(consensus_over_winner=default["consensus_gain"] + default["loss"])
+    default["consensus_wins"] = (default["consensus_over_winner"] > 0).astype(float)
     for column, (title, decimals) in _ANSWERS.items():
         yield {"measure": title, "result": interval(default[column], decimals)}
         if column == "consensus_gain" and (is_peer := outcomes["scorer"] == "HBGF").any():

@@ -1,4 +1,4 @@
-"""Does the answer survive the short cuts for large sweeps? Tried on Fashion-MNIST (docs/performance.md).
+"""Does the answer survive the short cuts for large sweeps? Tried on Fashion-MNIST (docs/benchmark.md).
 
 An interrupted call goes on where it stopped. Delete results/bench/sampling to measure again.
 """

@@ -3,13 +3,16 @@
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 
 Path("example-runs").mkdir(exist_ok=True)
-pixels = load_digits().data
+pixels, digits = load_digits(return_X_y=True)
+np.save("example-images.npy", pixels.reshape(-1, 8, 8))
+np.save("example-digits.npy", digits)
 for width, k in product((2, 8, 32), (3, 10, 30)):
     embedding = PCA(width, random_state=0).fit_transform(pixels)
     labels = KMeans(k, n_init=3, random_state=0).fit_predict(embedding)

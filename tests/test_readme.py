@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
@@ -20,7 +21,7 @@ def clone(tmp_path, monkeypatch):
 
 def test_every_example_has_a_test():
     assert re.findall(r"^```(\w+)", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE) == [
-        *("sh", "sh", "text", "python", "sh", "sh", "sh", "sh")
+        *("sh", "sh", "text", "python", "sh", "sh", "sh", "sh", "sh")
     ]
 
 
@@ -38,13 +39,30 @@ def test_ranking_a_folder_of_csv_files_from_the_shell_and_from_python(clone):
         examples("README.md", "Rank your own runs", kind) for kind in ("sh", "text", "python")
     )
     printed = run_in_shell(script, clone)
-    # The two best differ by 0.0003, so either may lead on another processor.
+    # The two best are close, so either may lead on another processor.
     leaders = r"(?:Best run|as good): (\w+)"
     assert sorted(re.findall(leaders, printed)) == sorted(re.findall(leaders, shown)) == ["width32_k10", "width8_k10"]
     assert (clone / "unispace-results/report.html").is_file()
+    (labelling,) = examples("README.md", "Label a few samples", "sh")
+    first, second = labelling.splitlines()
+    assert first.partition("#")[0].strip() in script
+    sheet = pd.read_csv("unispace-results/to_label.csv")
+    sheet.assign(label=np.load("example-digits.npy")[sheet["id"]]).to_csv("unispace-results/to_label.csv", index=False)
+    assert "With 50 known labels of 10 classes" in run_in_shell(second, clone)
     names = {}
     exec(program, names)
     assert f"Best run: {names['result'].best}\n" in printed
+
+
+@pytest.mark.long
+def test_the_tutorial_ends_with_a_digit_for_every_image(clone):
+    for heading in ("Rank the runs", "Label a few samples"):
+        for program in examples("docs/tutorial.md", heading, "python"):
+            exec(program, {})
+        (script,) = examples("docs/tutorial.md", heading, "sh")
+        printed = run_in_shell(script, clone)
+    assert "With 50 known labels of 10 classes" in printed
+    assert (pd.read_csv("unispace-results/samples.csv")["class"] == np.load("example-digits.npy")).mean() > 0.9
 
 
 @pytest.mark.long

@@ -4,7 +4,7 @@ Repulsion is a grouped Barnes-Hut sum. Close points share one list of sources, i
 tree stands for all its points, and a vectorised loop runs over that list. Each point's forces are summed
 by one thread in one order, so the thread count changes nothing.
 
-It is written here because openTSNE's Barnes-Hut takes over ten times as long (docs/performance.md).
+It is written here because openTSNE's Barnes-Hut takes over ten times as long (docs/benchmark.md).
 """
 
 import numpy as np

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from unispace.io.output_folder import OutputFolder
 from unispace.report.answer import plain_answer, why_it_won
 from unispace.report.comparison import chosen_scorer, ranking_columns
 from unispace.report.methods import sampling_sentences
@@ -28,9 +29,9 @@ def print_ranking(ranked: Ranking, folder: Path, anonymous: bool = False) -> Non
     """How the input was read, the top of the table, the answer, and what to doubt."""
     blocks = [ranked.sweep.read_as, _table_lines(ranked, folder), _answer_lines(ranked), _caveat_lines(ranked)]
     blocks.append([f"Report: {folder / 'report.html'}"])
-    if len(ranked.questions):
-        sheet = f"fill in {folder / 'to_label.csv'}, or label on the page, and give that file as --known"
-        blocks[-1].append(f"To improve the choice and name the clusters, {sheet}.")
+    if len(ranked.questions) and (sheet := OutputFolder(folder).current("to_label.csv")):
+        aim = "To give more labels" if ranked.learnt else "To improve the choice and name the clusters"
+        blocks[-1].append(f"{aim}, fill in {sheet}, or label on the page, and give that file as --known.")
     if not anonymous and (held := data_held(ranked)):
         blocks[-1].append(f"The page contains {held}. --anonymous leaves them out.")
     print("\n\n".join("\n".join(map(_inert, lines)) for lines in blocks if lines))
@@ -57,7 +58,7 @@ def _answer_lines(ranked: Ranking) -> list[str]:
     lines = [f"Best run: {ranked.best}" + (f" (tied with {n_tied} more)" if n_tied else "")]
     lines += [f"  {sentence}" for sentence in (answer.sureness, *why_it_won(ranked))]
     lines.append(f"Number of clusters: {answer.clusters}")
-    lines.append(f"Labels, in samples.csv: {answer.consensus}")
+    lines.append(f"{answer.consensus} See samples.csv.")
     if answer.labels:
         lines += ["Known labels:", *(f"  {sentence}" for sentence in answer.labels)]
     if answer.verdict:

@@ -17,7 +17,7 @@ from unispace.selection.sampling import weightiest
 
 SHAKY_BELOW = 0.6
 """A cluster of lower stability should not be trusted (Hennig, 2007)."""
-_RANGE_TAIL = 0.05
+_RANGE_TAIL = 0.025
 _BULK_TAIL = 0.15
 _MAJORITY = 0.6
 # In doublings: how far outside the runs' numbers of clusters a reference may lie before it counts for much less.
@@ -51,7 +51,7 @@ def summarise_clusters(
     grid = grid_of(ensemble)
     plausibility = count_plausibility(references.weights, counts, grid)
     by_count = np.bincount(counts, references.weights)
-    halfway = np.sqrt(_quantile(counts, plausibility, 0.5) * cluster_count(labels))
+    halfway = np.sqrt(np.exp(plausibility @ np.log(counts)) * cluster_count(labels))
     target = by_count.argmax() if by_count.max() > _MAJORITY else halfway
     distances = np.abs(np.log(counts / target)).round(9)
     consensus = references.partitions[np.lexsort((-references.weights, distances))[0]]
