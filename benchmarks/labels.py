@@ -104,7 +104,13 @@ def tables(outcomes: pd.DataFrame) -> Iterator[str]:
     means = outcomes.groupby(["way", "labels"], sort=False).mean(numeric_only=True)
     cells = means["spearman_nmi"].map("{:.2f}".format) + means["loss"].map("; {:.3f}".format)
     yield f"Spearman with NMI; NMI lost. Without labels: {cells['none', 0]}"
-    yield cells.drop("none").unstack(sort=False).rename_axis("labels").fillna("").to_markdown()
+    yield (
+        cells.unstack()
+        .loc[[ASKED, WRONG, RANDOM, SOME_CLASSES, BY_HAND], list(COUNTS)]
+        .rename_axis("labels")
+        .fillna("")
+        .to_markdown()
+    )
     titles = {
         "gain": "NMI of the classes, minus the best run's",
         "peer_gain": "the same for LabelSpreading",

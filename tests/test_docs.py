@@ -14,7 +14,13 @@ from unispace.experiment.config import Config, parse_config
 from unispace.metrics import indices
 from unispace.training import TRAINERS
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *ROOT.glob("[cr]*/README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *ROOT.glob("[cr]*/README.md"),
+    *sorted(ROOT.glob("docs/*.md")),
+]
 ARCHITECTURE = "docs/architecture.md"
 
 
@@ -96,5 +102,3 @@ def test_an_index_can_be_added_as_described(extend, tmp_path):
     index = extend("An index", "unispace.metrics.median_silhouette", indices.INDICES, indices)
     assert quiet_rank(make_sweep()[0], index=index, out=tmp_path).best == "r0"
     assert "its median silhouette (higher is better)" in (tmp_path / "report.html").read_text("utf-8")
-
-

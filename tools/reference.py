@@ -71,7 +71,7 @@ def _signature(name: str, function: Any) -> str:
 def _members(owner: type) -> Iterator[str]:
     for name, member in vars(owner).items():
         is_property = isinstance(member, property | cached_property)
-        if name.startswith("_") or not (is_property or inspect.isfunction(member)):
+        if name.startswith("_") or not (is_property or inspect.isfunction(member)) or not member.__doc__:
             continue
         yield f"### {owner.__name__}.{name}"
         if not is_property:

@@ -130,6 +130,9 @@ def test_a_new_partition_is_scored_as_a_run_is(on_digits):
     assert on_digits.score(labels) == pytest.approx(on_digits.table["score"][0])
     assert on_digits.score(pd.Series(labels).map("type {}".format)) == on_digits.score(labels)
     assert on_digits.score(np.where(np.arange(600) % 5, labels, -1)) < on_digits.score(labels)
+    assert on_digits.score(on_digits.labels.sort_values()) == on_digits.score(labels)
+    with pytest.raises(InputError, match="row numbers that are out of order"):
+        on_digits.score(pd.Series(labels).sort_values())
     assert np.isnan(on_digits.score(np.zeros(600)))
     with pytest.raises(InputError, match="599 rows"):
         on_digits.score(labels[1:])
@@ -160,6 +163,26 @@ def test_rounded_ratings_give_the_answer_of_the_clean_data(spread, landmarks):
     assert "Rows repeat" in " ".join(ranking.notes)
 
 
+def test_one_coarse_embedding_makes_no_rows_repeats():
+    runs = {f"k{k}": clustered(DATA, k) for k in (3, 6, 9)} | {"feature": (np.round(2 * DATA[:, :1]), TRUTH == 0)}
+    ranking = quiet_rank(runs)
+    assert (ranking.best, ranking.settings["distinct_samples"]) == ("k6", 300)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dozen_different_rows_give_their_groups(seed):
+    groups, rows = np.arange(12) % 3, np.arange(240) % 12
+    points = 10 * np.eye(3)[groups] + 0.5 * np.random.default_rng(seed).normal(size=(12, 3))
+    ranking = quiet_rank({f"c{k}": clustered(points[rows], k) for k in (2, 3, 4)})
+    assert (ranking.best, ranking.verdict) == ("c3", "sound")
+    assert metrics.adjusted_rand_score(groups[rows], ranking.consensus) == 1
+
+
+def test_exact_copies_change_no_check(clean):
+    ranking = quiet_rank(RUNS | {f"copy{copy}": RUNS["c9"] for copy in range(10)})
+    assert ranking.reasons[1:] == clean.reasons[1:]
+
+
 def test_repeating_every_row_changes_no_score(on_digits):
     rows = np.tile(np.arange(600), 20)
     ranking = quiet_rank({name: (points[rows], labels[rows]) for name, (points, labels) in DIGIT_RUNS.items()})
@@ -178,11 +201,13 @@ def test_runs_that_agree_because_they_are_right_win():
 @pytest.mark.parametrize("approach", ["concordance", "anmi"])
 def test_the_result_does_not_follow_the_callers_arrays(approach):
     runs = {name: (points.copy(), labels.copy()) for name, (points, labels) in RUNS.items()}
-    expected, ranking = quiet_rank(RUNS, approach=approach), quiet_rank(runs, approach=approach)
+    expected = quiet_rank(RUNS, approach=approach, show=RUNS["c3"][0])
+    ranking = quiet_rank(runs, approach=approach, show=runs["c3"][0])
     for points, labels in runs.values():
         np.random.default_rng(0).shuffle(points)
         labels[:] = 0
     assert ranking.samples.equals(expected.samples)
+    assert ranking.clusters.equals(expected.clusters)
     np.testing.assert_array_equal(ranking.embedding, expected.embedding)
 
 

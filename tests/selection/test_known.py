@@ -100,7 +100,7 @@ def test_labels_choose_the_grouping_that_few_runs_see():
     ranking = quiet_rank(RUNS | few, known=answers(range(30), wanted))
     assert ranking.best in few
     assert np.mean(ranking.classes.to_numpy() == wanted) > 0.95
-    assert "which we chose ourselves" in ranking.methods_text
+    assert "of the first 50 that were proposed" in ranking.methods_text
 
 
 def test_on_real_images_the_classes_beat_every_run_and_their_accuracy_is_estimated():
@@ -131,12 +131,25 @@ def test_labels_that_no_embedding_follows_are_doubted():
     assert "known labels hardly follow the embeddings" in " ".join(ranking.reasons)
 
 
-@pytest.mark.parametrize("rows", [[0], [0, 6, 12]])
+@pytest.mark.parametrize("rows", [[0], range(0, 120, 6)])
 def test_one_class_changes_no_score_and_names_only_its_own_region(plain, rows):
     ranking = quiet_rank(RUNS, known=dict.fromkeys(rows, "T cell"))
     assert_same_ranking(ranking, plain)
     assert "only one class, 'T cell'" in " ".join(ranking.notes)
+    assert plain_answer(ranking).labels[-1] == "More labels would help."
     assert ranking.classes.notna().tolist() == (TRUTH == 0).tolist()
+
+
+def test_minus_one_is_no_class_in_a_mapping_as_in_an_array():
+    partial = np.where(np.arange(300) < 24, TRUTH, -1)
+    assert quiet_rank(RUNS, known=dict(enumerate(partial))).classes.equals(quiet_rank(RUNS, known=partial).classes)
+
+
+def test_repeats_of_a_labelled_row_do_not_confirm_each_other():
+    twice = {name: (np.vstack([points, points]), np.tile(labels, 2)) for name, (points, labels) in RUNS.items()}
+    classes = np.tile(np.random.default_rng(0).integers(6, size=300), 2)
+    found = quiet_rank(twice, known=answers([*range(40), *range(300, 340)], classes)).learnt.classes
+    assert found.n_confirmed < 15 < found.n_checked <= 40
 
 
 def test_an_empty_sheet_changes_nothing(plain):

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -51,6 +53,10 @@ def test_an_approach_of_ones_own_gets_intervals_and_a_report_and_cannot_change_t
 def test_a_faulty_plug_in_is_named(options, message):
     with pytest.raises(InputError, match=message):
         quiet_rank(RUNS, **options)
+
+
+def test_a_result_of_ones_own_index_can_be_pickled():
+    assert pickle.loads(pickle.dumps(quiet_rank(RUNS, approach="coupled", index=spread))).best == "r0"
 
 
 def test_repeated_settings_rank_by_their_mean_and_then_by_the_run():

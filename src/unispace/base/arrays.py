@@ -68,7 +68,7 @@ def spilled(array: Array) -> Array:
 
 def own_copy(array: Array) -> Array:
     """The same values, out of reach of whoever holds `array`."""
-    kept = spilled(array)
+    kept = array if array.dtype == object else spilled(array)
     return kept if is_spilled(kept) else kept.copy()
 
 

@@ -125,11 +125,6 @@ def agreement(
     return Agreement(np.clip(nmis, 0, 1), np.array(aris))
 
 
-def first_equal_partitions(nmi: Array) -> Array:
-    """For each partition, the position of the first one that equals it, from their NMI with each other."""
-    return np.asarray((nmi == 1).argmax(axis=1))
-
-
 def contingency(first: Array, second: Array) -> sparse.csr_array:
     """How many samples each cluster of one partition shares with each of another. Both are numbered from 0."""
     return sparse.csr_array((np.ones(len(first)), (first, second)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -54,11 +55,11 @@ def index_of(function: Callable[[Array, Array], float], name: str, *, higher_is_
     >>> index_of(lambda points, labels: labels.max() + 1, "cluster_count", higher_is_better=False).title
     'cluster_count'
     """
+    return Index(name, name, f"index {name!r}", partial(_one_by_one, function), higher_is_better)
 
-    def compute(statistics: ClusterStatistics) -> list[float]:
-        return [function(statistics.points.copy(), labels.copy()) for labels in statistics.partitions]
 
-    return Index(name, name, f"index {name!r}", compute, higher_is_better)
+def _one_by_one(function: Callable[[Array, Array], float], statistics: ClusterStatistics) -> list[float]:
+    return [function(statistics.points.copy(), labels.copy()) for labels in statistics.partitions]
 
 
 def _silhouette(statistics: ClusterStatistics) -> list[float]:

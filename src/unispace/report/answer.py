@@ -138,6 +138,8 @@ def _label_sentences(ranked: Ranking) -> Iterator[str]:
         ids = ranked.labels.index
         found = [f"{ids[row]} ({names[known[row]]} among {names[other]})" for row, other in classes.suspects.items()]
         yield f"Check the {'labels' if len(found) > 1 else 'label'} of {listed(found)}."
+    if n_known == len(known):
+        return
     is_settled = classes.accuracy and classes.accuracy[0] >= _SETTLED_ACCURACY and unknown < _SETTLED_UNKNOWN
     if is_settled:
         yield "More labels would change little."

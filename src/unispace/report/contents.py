@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from unispace.base.arrays import NOISE, Array, in_memory
+from unispace.base.arrays import NOISE, Array, in_memory, own_copy
 from unispace.base.errors import InputError, first_few
 from unispace.io.anndata_files import AnnDataFile, from_object, is_anndata
 from unispace.io.arrays import NamedArrays
@@ -352,7 +352,7 @@ def _from_memory(given: Any, sweep: Sweep, feature_names: Sequence[str] | None) 
         return _from_memory(pd.Series(given), sweep, None)
     if isinstance(given, list | tuple) and any(isinstance(entry, str) for entry in given):
         given = np.array(given, dtype=object)  # or every text takes the room of the longest
-    values = given if sparse.issparse(given) else to_array(given, "show")
+    values = given.copy() if sparse.issparse(given) else own_copy(to_array(given, "show"))
     names = None if feature_names is None else tuple(feature_names)
     return _from_rows(Rows(values, "show", feature_names=names), sweep)
 

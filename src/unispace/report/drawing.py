@@ -15,6 +15,7 @@ from unispace.report.comparison import Setting, chosen_scorer, overlaps, varied_
 from unispace.report.sample_tables import cluster_name, ranked_rows, sample_ids, user_columns
 from unispace.report.wording import reading_order, short_names
 from unispace.runs.run import Run
+from unispace.runs.sweep import in_row_order
 from unispace.selection import sampling
 from unispace.selection.result import Ranking
 
@@ -214,7 +215,7 @@ def _per_sample(ranked: Ranking, values: Any) -> pd.Series:
         return values.reindex(ids)
     if np.shape(values) != (len(ids),):
         raise InputError(f"colouring needs one value for each of the {len(ids):,} samples")
-    return pd.Series(values)
+    return in_row_order(pd.Series(values), "the values to colour by")
 
 
 def _in_reading_order(run: Run) -> tuple[Array, list[str]]:

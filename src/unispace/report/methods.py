@@ -116,12 +116,8 @@ def _known_labels(ranked: Ranking, approach: Approach) -> Iterator[str]:
         return
     n_known = int((known != UNLABELLED).sum())
     asked = "proposed by unispace, by a greedy cover of the fused graph"
-    how = "we chose ourselves"
-    if ranked.n_asked == n_known:
-        how = f"were {asked}"
-    elif ranked.n_asked > min(n_known, N_QUESTIONS) / 2:
-        how = f"included {ranked.n_asked} of the first {N_QUESTIONS} {asked}"
-    yield f"We gave the classes of {counted(n_known, 'sample')}, which {how}."
+    how = "were" if ranked.n_asked == n_known else f"included {ranked.n_asked} of the first {N_QUESTIONS} that were"
+    yield f"We gave the classes of {counted(n_known, 'sample')}, which {how} {asked}."
     yield "They were spread by kernel ridge regression on the fused graph, and refined by linear discriminants."
     if approach.uses_references and len(set(known[known != UNLABELLED])) > 1:
         yield (

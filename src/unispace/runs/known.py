@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,8 @@ def _listed_classes(given: Any, samples: Rows | None, options: ReadOptions) -> R
     source = "the known labels"
     if isinstance(given, Mapping):
         cells = np.fromiter(given.values(), dtype=object, count=len(given))
+        if all(isinstance(cell, Real) for cell in cells):  # scikit-learn's -1 for no label, as in an array
+            cells[cells == -1] = None
         return named_classes(Rows(cells, source, id_texts(list(given))))
     if is_path(given):
         path, key = split_key(given)

@@ -70,10 +70,22 @@ class Sweep:
         return max((len(run.labels) for run in self.runs), default=0)
 
 
+def in_row_order(values: pd.Series, source: str) -> pd.Series:
+    """For samples without ids. A result's own Series number them as `id`; any other shuffled index is ambiguous."""
+    if values.index.is_monotonic_increasing or not values.index.sort_values().equals(pd.RangeIndex(len(values))):
+        return values
+    if values.index.name != "id":
+        raise InputError(
+            f"{source}: are indexed by row numbers that are out of order. Use .sort_index() if those number the "
+            "samples, and .to_numpy() if the present order is theirs."
+        )
+    return values.sort_index()
+
+
 def aligned_run(labels: Any, sweep: Sweep, name: str = "labels") -> Run:
     """One more partition of a sweep's samples, as a checked run without an embedding. A Series is matched by id."""
     if isinstance(labels, pd.Series) and sweep.ids is None:
-        labels = labels.to_numpy()
+        labels = in_row_order(labels, "the labels").to_numpy()
     partition = as_labels(labels, "the labels")
     values = partition.values[look_up(sweep.samples, partition)]
     run = Run(name, np.empty((len(values), 0), np.float32), values, cluster_names=partition.names)

@@ -63,7 +63,7 @@ def summarise_clusters(
     labels_per_class = np.empty(0) if known is None else np.bincount(known[known != UNLABELLED])
     if len(labels_per_class) > 1:
         # As many classes may have been missed as were met only once (Good, 1953).
-        plausible.append(max(len(labels_per_class) + int(np.count_nonzero(labels_per_class == 1)), n_clusters))
+        plausible.append(int(np.clip(len(labels_per_class) + np.sum(labels_per_class == 1), n_clusters, len(labels))))
     else:
         notes += _level_notes(ensemble, references, consensus, metric)
     return ClusterSummary(

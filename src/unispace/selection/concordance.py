@@ -4,13 +4,14 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from unispace.base.arrays import Array, cluster_count, renumbered
+from unispace.base.limits import MIN_JUDGED_SAMPLES
 from unispace.base.workers import Workers
 from unispace.embedding.fusion import fuse_neighbours, rank_similarities, strongest
 from unispace.embedding.leiden import leiden
@@ -18,7 +19,7 @@ from unispace.embedding.neighbours import Neighbours, search_neighbours
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import require_feasible
 from unispace.metrics.agreement import agreement, batch_dependence, neighbour_agreement
-from unispace.selection.ensemble import NO_EMBEDDING, Ensemble, per_run, restricted
+from unispace.selection.ensemble import NO_EMBEDDING, Ensemble, first_copies, per_run, restricted
 from unispace.selection.sampling import (
     Landmarks,
     choose_landmarks,
@@ -64,6 +65,7 @@ class Parameters:
 PARAMETERS = Parameters()
 # Floors keep a product from vanishing, and decide nothing.
 _FLOOR = 0.01
+_CHANCE_CONFIRMATION = 0.05
 _TIE_BREAK = 1e-9
 _MOST_REFERENCES = 24
 _ROWS_COMPARED = 200
@@ -119,6 +121,9 @@ def find_references(
         widths = [embedding.shape[1] for embedding in sample.embeddings]
         require_feasible(sample.n_samples, widths, SpaceSettings(parameters.n_neighbours / 3))
         neighbours = search_neighbours(sample.embeddings, parameters.n_neighbours, settings.metric, workers)
+    if sample.n_samples < MIN_JUDGED_SAMPLES:  # neighbourhoods would hold several clusters
+        size = int(np.clip(sample.n_samples / n_clusters - 1, 1, parameters.n_judged))
+        parameters = replace(parameters, n_judged=size, rank_decay=size / 2)
     nearest = [found.indices[:, : parameters.n_judged] for found in neighbours]
 
     are_copies = shared_neighbours(nearest) >= parameters.copy_overlap
@@ -174,10 +179,9 @@ def run_votes(are_copies: Array, embedding_of: Array, partitions: Sequence[Array
 
     Groups then get equal sums. `are_copies` is of shape (n_embeddings, n_embeddings), and the rest as in `Ensemble`.
     """
-    voters = np.flatnonzero(embedding_of != NO_EMBEDDING).tolist()
+    voters = np.flatnonzero(embedding_of != NO_EMBEDDING)
     embeddings = embedding_of[voters]
-    numbers: dict[tuple[int, bytes], int] = {}
-    copies = [numbers.setdefault((embedding_of[run], partitions[run].tobytes()), len(numbers)) for run in voters]
+    copies = first_copies(embedding_of, partitions)[voters]
     shares = 1 / np.bincount(copies)[copies]
     shares /= np.bincount(embeddings, shares)[embeddings]
     shares /= are_copies.sum(axis=1)[embeddings]
@@ -207,7 +211,7 @@ def batch_mixing(nearest: Sequence[Array], embedding_of: Array, batch: Array | N
 
 def run_weights(votes: Array, confirmed: Array, mixing: Array, parameters: Parameters = PARAMETERS) -> Array:
     """Each run's share of the graph: its votes, lowered if its embedding is unconfirmed or follows the batches."""
-    trust = np.fmax(confirmed * (1 - parameters.batch_penalty * (1 - mixing)), _FLOOR)
+    trust = np.fmax(confirmed * (1 - parameters.batch_penalty * (1 - mixing)), _CHANCE_CONFIRMATION)
     weights = votes * trust**parameters.confirmation_power
     return np.asarray(weights / weights.sum())
 

@@ -1,6 +1,6 @@
 """The arrays of a sweep that a score may see. True labels are not among them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +94,13 @@ def restricted(ensemble: Ensemble, rows: Array) -> Ensemble:
         raw=None if ensemble.raw is None else ensemble.raw[rows],
         graphs={},
     )
+
+
+def first_copies(embedding_of: Array, partitions: Sequence[Array]) -> Array:
+    """For each run, the first one that has the same embedding and the same partition."""
+    first: dict[tuple[int, int], int] = {}
+    keys = zip(embedding_of, (hash(labels.tobytes()) for labels in partitions), strict=True)
+    return np.array([first.setdefault(key, run) for run, key in enumerate(keys)])
 
 
 def per_run(values: Array, embedding_of: Array, missing: float = np.nan) -> Array:

@@ -122,7 +122,10 @@ def _known_landmarks(references: References, known: Array) -> tuple[Array, Array
     rows = rows[np.sort(sample_rows(len(rows), SPREAD_LABELS, 0, [known[rows]]))]
     own = references.landmarks.landmark_of[rows]
     nearest = neighbours_vote(references.links[rows], np.arange(len(references.landmarks.rows)))
-    return rows, np.where(own == NO_LANDMARK, nearest, own)
+    sources = np.where(own == NO_LANDMARK, nearest, own)
+    # Repeats of a labelled row count once, or each would confirm the other.
+    different = np.sort(np.unique(np.column_stack([sources, known[rows]]), axis=0, return_index=True)[1])
+    return rows[different], sources[different]
 
 
 def questions(references: References, known: Array | None, count: int, seed: int, workers: Workers) -> Array:
@@ -330,7 +333,7 @@ def check_labels(left_out: Array, refinement: Array, answers: Array) -> tuple[Ar
     suspects : list
         The positions of those for which another class clearly wins, the clearest first, each with that class.
     """
-    has_company = np.bincount(answers)[answers] > 1
+    has_company = (np.bincount(answers)[answers] > 1) & answers.any()  # with one class, nothing could fail
     scores = left_out + refinement
     margins = scores.max(axis=1) - scores[np.arange(len(answers)), answers]
     suspects = [at for at in np.argsort(-margins).tolist() if has_company[at] and margins[at] > _SUSPECT_MARGIN]

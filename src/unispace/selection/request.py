@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
@@ -119,23 +120,24 @@ def _as_scores(returned: Any, shape: tuple[int, ...], name: str) -> Array:
     return scores
 
 
+def _index_value(function: IndexFunction, name: str, points: Array, labels: Array) -> float:
+    return float(_as_scores(function(points, labels), (), name))
+
+
+def _approach_scores(function: ApproachFunction, name: str, embeddings: list[Array], partitions: list[Array]) -> Array:
+    returned = function([each.copy() for each in embeddings], [each.copy() for each in partitions])
+    return _as_scores(returned, (len(partitions),), name)
+
+
 def _plug_in_index(given: str | IndexFunction) -> Index:
     """Higher is better, unless the function has the attribute `higher_is_better = False`."""
     function, name = _function_and_name(given, "index")
-
-    def checked(points: Array, labels: Array) -> float:
-        return float(_as_scores(function(points, labels), (), name))
-
+    checked = partial(_index_value, function, name)
     return index_of(checked, name, higher_is_better=getattr(function, "higher_is_better", True))
 
 
 def _plug_in_approach(given: str | ApproachFunction) -> Approach:
     """Higher is better."""
     function, name = _function_and_name(given, "approach")
-
-    def checked(embeddings: list[Array], partitions: list[Array]) -> Array:
-        returned = function([each.copy() for each in embeddings], [each.copy() for each in partitions])
-        return _as_scores(returned, (len(partitions),), name)
-
     phrase = "the function " + name.replace("{", "(").replace("}", ")")
-    return Approach(name, name, phrase, scores_a_sample=False, function=checked)
+    return Approach(name, name, phrase, scores_a_sample=False, function=partial(_approach_scores, function, name))

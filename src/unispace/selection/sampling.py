@@ -44,7 +44,7 @@ def sample_rows(
     wanted: Array | None = None,
     extra: int = 0,
 ) -> Array:
-    """`size` random rows, in a random order. Every sample that unispace draws comes from here.
+    """`size` random rows, in a random order.
 
     Parameters
     ----------
@@ -129,13 +129,16 @@ def _equal_rows(embedding: Array) -> Array:
 
 
 def repeated_rows(embeddings: Sequence[Array], n_clusters: float, workers: Workers) -> Array:
-    """Numbers the samples, with the same number for those that are equal in a typical embedding.
+    """Numbers the samples, alike where they are equal in the coarser half of the embeddings, and in two if there are.
 
     Repeats would be each other's only neighbours, and so look like clusters. But if there are hardly more distinct
     rows than the runs' usual `n_clusters`, they are the clusters, and no sample counts as a repeat.
     """
-    typical = sorted(workers.map(_equal_rows, embeddings), key=np.max)[(len(embeddings) - 1) // 2]
-    return typical if cluster_count(typical) > 2 * n_clusters else np.arange(len(typical))
+    coarsest = sorted(workers.map(_equal_rows, embeddings), key=np.max)[: max((len(embeddings) + 1) // 2, 2)]
+    originals = coarsest[0].astype(np.int64)
+    for numbers in coarsest[1:]:
+        originals = pd.factorize(originals * cluster_count(numbers) + numbers)[0]
+    return originals if cluster_count(originals) > 2 * n_clusters else np.arange(len(originals))
 
 
 def choose_landmarks(ensemble: Ensemble, originals: Array, size: int, seed: int) -> Landmarks:

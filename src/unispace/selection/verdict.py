@@ -15,7 +15,7 @@ from unispace.metrics.separation import excess_gap_depth
 from unispace.runs.run import Run, Status
 from unispace.selection.clusters import grid_of, middle_counts
 from unispace.selection.concordance import Concordance, References
-from unispace.selection.ensemble import Ensemble
+from unispace.selection.ensemble import Ensemble, first_copies
 from unispace.selection.known import Classes
 from unispace.selection.sampling import sample_rows, weightiest
 
@@ -74,10 +74,7 @@ def evidence_checks(ensemble: Ensemble, runs: Sequence[Run]) -> Iterator[Check]:
     shares = [(run.n_clusters or 0) / run.requested_clusters for run in asked if run.requested_clusters]
     if shares and (level := _level(share := float(np.median(shares)), _FOUND_OF_ASKED)) != SOUND:
         yield Check(level, f"Most runs found far fewer clusters than they were asked for (typically {share:.0%}).")
-    different = {
-        (at, hash(labels.tobytes())) for at, labels in zip(ensemble.embedding_of, ensemble.labels, strict=True)
-    }
-    if len(different) < _FEWEST_RUNS:
+    if len(set(first_copies(ensemble.embedding_of, ensemble.partitions))) < _FEWEST_RUNS:
         reason = "so a mistake in one cannot be seen from the others. Add runs."
         yield Check(DOUBTFUL, f"There are fewer than {_FEWEST_RUNS} different runs, {reason}")
     if ensemble.n_samples < MIN_JUDGED_SAMPLES:
@@ -98,12 +95,15 @@ def structure_checks(ensemble: Ensemble, references: References, metric: str) ->
         yield Check(level, f"The runs disagree on which samples belong together {figure}. {advice}")
 
     rows = sample_rows(ensemble.n_samples, VERDICT_SAMPLES, seed=0)
+    originals = first_copies(ensemble.embedding_of, ensemble.partitions)[runs]
+    summed = np.bincount(originals, weights)
     judged = [
         (
             standardise(in_metric(rows_of(ensemble.embeddings[ensemble.embedding_of[run]], rows), metric)),
             renumbered(ensemble.partitions[run][rows]),
         )
-        for run in runs[weightiest(weights)]
+        for run in weightiest(summed)
+        if summed[run]
     ]
     depth = excess_gap_depth(judged, np.random.default_rng(0))
     level = _level(depth, _GAP_DEPTH)
