@@ -219,7 +219,12 @@ def _check_data(plan: Plan, choices: Choices, counts: list[int], out: Path, tell
     """Read all the input once, so that a fault shows before any job, and say how it was understood."""
     dataset = plan.datasets[_DATASET]
     assert dataset.source is not None
-    samples = read_samples(dataset.source)
+    try:
+        samples = read_samples(dataset.source)
+    except InputError as error:
+        if "no column of numbers" not in str(error):
+            raise
+        raise InputError(f"{error}. To cluster texts, name their column with --text.") from error
     if samples.items is None:
         require_read_as_stored(samples, out / str(plan.data_file(_DATASET)))
     description, truth = describe_dataset(_DATASET, dataset.source, samples, dataset.labels)

@@ -14,6 +14,9 @@ from tests.training.running import train
 from unispace import InputError
 from unispace.datasets.reading import read_samples
 from unispace.datasets.samples import DataSource, Samples
+from unispace.experiment.plan import Plan
+from unispace.jobs import Job
+from unispace.jobs.data import prepare_data
 from unispace.quick_sweep import Choices, prepare
 from unispace.runs.store import write_run
 from unispace.training import encoders
@@ -92,6 +95,15 @@ def test_a_run_uses_one_of_several_models_and_labels_new_texts_with_it(models, t
         label_new_samples(Path("run.npz"), "new.csv")
 
 
+def test_a_config_prepares_features_in_its_store(models):
+    dataset = {"name": "d", "path": "texts.csv", "text": "review", "encoder": models["first"]}
+    plan = Plan({"experiment": "e", "datasets": [dataset], "methods": [{"name": "classical"}]})
+    file = Path(plan.data_file("d"))
+    prepare_data(plan.datasets["d"].source, Job(file))
+    np.testing.assert_array_equal(Samples.load(file).data, of_texts(models["first"]).data)
+    assert list(Path(plan.store, "encodings").rglob("*.npz"))
+
+
 def test_photos_of_any_size_are_encoded(models):
     data = encoded(read_samples(DataSource(path="photos", encoder=[models["eye"]])), None).data
     np.testing.assert_allclose(data[0], data[1], atol=1e-5)
@@ -119,6 +131,8 @@ def test_the_sweep_chooses_a_model_or_says_what_to_install(models, monkeypatch):
     assert config("texts.csv", text="review")["datasets"][0]["encoder"] == [TEXT_MODEL]
     methods = config("texts.csv", text="review", model=[models["first"], models["second"]])["methods"]
     assert [method["name"] for method in methods] == ["classical-first", "classical-second"]
+    with pytest.raises(InputError, match="name their column with --text"):
+        config("texts.csv")
     monkeypatch.setattr(encoders, "find_spec", lambda name: None)
     assert config("photos")["datasets"][0]["image_size"] == 32
     assert "[encoders]" in "".join(told)

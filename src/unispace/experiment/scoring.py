@@ -118,7 +118,7 @@ class ScoredSweep(NamedTuple):
     """None if no run could be scored."""
     scores: pd.DataFrame
     points: Array
-    """The main unified space or, where no approach builds it, a quick layout: (n, dimension)."""
+    """The main unified space, (n, dimension). Empty if it is not built."""
     layouts: pd.DataFrame
 
 
@@ -186,7 +186,7 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     in_variants = [unified[settings].assign(**variant._asdict()) for variant, settings in variants.items()]
     scores = _as_rows(pd.concat([ordered[ordered["approach"] != "unified"], *in_variants]), plan, sweep, SCORE_COLUMNS)
     in_layouts = [unified[settings].assign(seed=settings.seed) for settings in layouts] or [pd.DataFrame()]
-    points = no_points if ranked.unified_points is None else ranked.unified_points
+    points = ranked.embedding if variants else no_points
     return ScoredSweep(ranked, scores, points, _as_rows(pd.concat(in_layouts), plan, sweep, LAYOUT_COLUMNS))
 
 
