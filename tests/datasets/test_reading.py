@@ -118,6 +118,7 @@ def test_a_few_new_rows_keep_the_roles_of_the_training_data(tmp_path, text, ids)
 
 def test_more_samples_than_the_workflow_can_score_are_refused_before_training(tmp_path):
     np.save(tmp_path / "many.npy", np.random.default_rng(0).normal(size=(1_000_001, 2)))
-    with pytest.raises(InputError, match=r"many\.npy: has 1,000,001 samples, and training takes at most 1,000,000"):
+    with pytest.raises(InputError, match=r"many\.npy: has more rows than the limit of 1,000,000"):
         read_samples(DataSource(path=str(tmp_path / "many.npy")))
-    assert len(read_samples(DataSource(path=str(tmp_path / "many.npy"), subsample=10)).data) == 10
+    np.save(tmp_path / "many.npy", np.random.default_rng(0).normal(size=(1_000_000, 2)))
+    assert len(read_samples(DataSource(path=str(tmp_path / "many.npy")))) == 1_000_000
