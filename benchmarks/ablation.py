@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import Case, add_folders, cases_in
+from benchmarks.cases import EXACT_COPIES, Case, add_folders, cases_in
 from benchmarks.judging import choice_outcome
 from benchmarks.quality_tables import interval
 from unispace.base.workers import Workers
@@ -82,6 +82,8 @@ def main() -> None:
     rows = []
     with Workers(arguments.threads) as workers:
         for case in cases_in(parser, arguments.folders, arguments.stress):
+            if case.variant == EXACT_COPIES:  # they change no score
+                continue
             print(case.sweep, case.variant, file=sys.stderr, flush=True)
             rows += _outcomes(case, workers)
     if arguments.csv:

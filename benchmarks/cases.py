@@ -20,6 +20,7 @@ from unispace.runs.sweep import Sweep
 from unispace.selection.ensemble import Ensemble, ensemble_of
 
 AS_MADE = "as made"
+EXACT_COPIES = "exact copies of the worst run"
 _FEWEST_RUNS_OF_A_CUT_GRID = 4
 _MEAN_REPEATS = 10
 
@@ -119,7 +120,7 @@ def _without_gaps(labels: Array) -> Array:
 
 def stressed(case: Case) -> Iterator[Case]:
     """The sweep, outnumbered by its worst run; and made mostly right or, if it varies K, repeated and cut short."""
-    yield _padded(case, "exact copies of the worst run", noise=0, redrawn_share=0)
+    yield _padded(case, EXACT_COPIES, noise=0, redrawn_share=0)
     yield _padded(case, "near-copies of the worst run", noise=0.02, redrawn_share=0.01)
     if not case.varies_k:
         yield _mostly_right(case)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from tests.training.running import CLASSES, COUNTS, train
@@ -44,3 +45,10 @@ def test_a_much_repeated_row_is_no_cluster(tmp_path):
     rows = [*range(300), *[0] * 60]
     run = train("classical", tmp_path, COUNTS[rows], n_clusters=None, embedding="tsne", resolution=0.25)
     assert adjusted_rand_score(CLASSES[rows], run.labels) > 0.9
+
+
+@pytest.mark.parametrize("clusterer", ["leiden", "kmeans"])
+def test_round_clusters_in_a_plane_stay_whole(clusterer, tmp_path):
+    points, kinds = make_blobs(300, 2, centers=3, random_state=42)
+    run = train("classical", tmp_path, points, n_clusters=None, clusterer=clusterer, resolution=0.5)
+    assert adjusted_rand_score(kinds, run.labels) == 1

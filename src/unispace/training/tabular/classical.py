@@ -36,6 +36,7 @@ _TSNE_SCHEDULE = (QUICK_SCHEDULE[0], QUICK_SCHEDULE[1]._replace(exaggeration=2.0
 _FROM_GRAPH = ("spectral", "tsne")
 # A graph in few dimensions falls into more communities at the same resolution.
 _LOW_DIMENSION_FACTOR = 3
+_FEW_DIMENSIONS = 10
 _FOR_TRAINING = ("embedding", "landmarks", "nearest", "nearest_landmarks", "nearest_in_components")
 
 
@@ -69,11 +70,13 @@ def train(data: Array, settings: ClassicalSettings, context: Context) -> Outcome
     shared = context.pretrained
     embedding = shared["embedding"]
     points = embedding[shared["landmarks"]]
+    # In few dimensions, the usual resolutions would all cut round clusters into pieces.
+    resolution = settings.resolution * min(len(shared["axes"]) / _FEW_DIMENSIONS, 1) ** 2
     if settings.clusterer == "leiden":
-        labels = _of_all(_communities(_graph(shared["nearest"]), settings, context.seed), shared)
+        labels = _of_all(_communities(_graph(shared["nearest"]), settings, resolution, context.seed), shared)
     else:
         nearest = shared["nearest_in_components"]
-        k = settings.n_clusters or _community_count(nearest.tobytes(), len(nearest), settings.resolution)
+        k = settings.n_clusters or _community_count(nearest.tobytes(), len(nearest), resolution)
         k = min(k, len(points))
         if settings.clusterer == "hdbscan":
             labels = _of_all(_dense_groups(points, k), shared)
@@ -175,12 +178,10 @@ def _of_all(labels: Array, shared: Weights) -> Array:
     return neighbours_vote(_links(shared["nearest_landmarks"], len(labels)), labels)
 
 
-def _communities(graph: sparse.csr_array, settings: ClassicalSettings, seed: int) -> Array:
+def _communities(graph: sparse.csr_array, settings: ClassicalSettings, resolution: float, seed: int) -> Array:
     if settings.n_clusters:
         return leiden_with_n_clusters(graph, settings.n_clusters, seed)[0]
-    return leiden(
-        graph, settings.resolution / (_LOW_DIMENSION_FACTOR if settings.embedding in _FROM_GRAPH else 1), seed
-    )
+    return leiden(graph, resolution / (_LOW_DIMENSION_FACTOR if settings.embedding in _FROM_GRAPH else 1), seed)
 
 
 @lru_cache(maxsize=16)
