@@ -101,7 +101,8 @@ def markdown_tables(outcomes: pd.DataFrame) -> dict[str, str]:
 
 
 def print_tables(outcomes: pd.DataFrame) -> None:
-    print(f"{outcomes['sweep'].nunique()} sweeps of {outcomes['dataset'].nunique()} data sets; 95% intervals")
+    as_made = outcomes[outcomes["variant"] == AS_MADE]
+    print(f"{as_made['sweep'].nunique()} sweeps of {as_made['dataset'].nunique()} data sets; 95% intervals")
     for title, table in markdown_tables(outcomes).items():
         print(f"\n## {title}\n\n{table}")
 

@@ -67,13 +67,12 @@ def test_the_tutorial_ends_with_a_digit_for_every_image(clone):
 
 @pytest.mark.long
 def test_from_a_table_to_labels_for_new_samples(clone):
-    """Word for word but for the range of K, which would train 48 runs."""
     points, kinds = make_blobs(240, n_features=8, centers=5, random_state=0)
     table = pd.DataFrame(points).add_prefix("x")
     table[:200].to_csv("data.csv", index=False)
     table[200:].to_csv("new.csv", index=False)
     script, _ = examples("README.md", "From data to an answer", "sh")
-    run_in_shell(script.replace("5..20", "5..6"), clone)
+    run_in_shell(script, clone)
     labels = [pd.read_csv(file)["cluster"] for file in ("found/samples.csv", "predictions.csv")]
     assert adjusted_rand_score(kinds, pd.concat(labels)) > 0.95
 

@@ -12,7 +12,7 @@ from tests import oracle
 from tests.examples import make_sweep
 from unispace import UnifiedEmbedding
 from unispace.base.workers import Workers
-from unispace.embedding import limits, tsne
+from unispace.embedding import tsne
 from unispace.embedding.objective import AllPairsObjective, BarnesHutObjective
 from unispace.embedding.settings import SpaceSettings
 
@@ -111,7 +111,7 @@ def test_the_shortcuts_for_large_n_agree_with_the_usual_path(monkeypatch, dimens
     embeddings = [embedding for embedding, _ in runs.values()]
     usual = UnifiedEmbedding(dimension, perplexity=10).fit(embeddings)
     monkeypatch.setattr(tsne, "INTERPOLATE_ABOVE", {dimension: 100})
-    monkeypatch.setattr(limits, "PRUNE_ABOVE", 100)
+    monkeypatch.setattr("unispace.embedding.space.PRUNE_ABOVE", 100)
     monkeypatch.setattr(tsne, "THIN_ABOVE", 100)
     monkeypatch.setattr(tsne, "_THINNED_LINKS", 20)
     large = UnifiedEmbedding(dimension, perplexity=10, n_jobs=2).fit(embeddings)

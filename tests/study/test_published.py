@@ -12,9 +12,11 @@ from unispace.jobs import Job
 from unispace.jobs.presenting import RebuildingTask, rebuild_tables
 
 PUBLISHED = sorted(file.parent for file in (ROOT / "results/published").glob("*/outline.json"))
+QUICK = ("full-size-usps-depict-k", "pvc")
+MARKED = [pytest.param(folder, marks=() if folder.name in QUICK else pytest.mark.long) for folder in PUBLISHED]
 
 
-@pytest.mark.parametrize("folder", PUBLISHED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", MARKED, ids=lambda folder: folder.name)
 def test_the_tables_can_be_rebuilt(folder, tmp_path):
     rebuild_tables(RebuildingTask(folder), Job(tmp_path))
     for table in folder.glob("tables/*.md"):

@@ -28,7 +28,8 @@ def test_every_default_run_finds_clear_classes_and_labels_new_samples(settings, 
 @pytest.mark.parametrize("clusterer", ["leiden", "kmeans"])
 def test_the_resolution_stands_in_for_k(clusterer, tmp_path):
     coarse, fine = (
-        train("classical", tmp_path, COUNTS, n_clusters=None, clusterer=clusterer, resolution=r) for r in (0.2, 4)
+        train("classical", tmp_path, COUNTS, n_clusters=None, components=10, clusterer=clusterer, resolution=r)
+        for r in (0.2, 4)
     )
     assert coarse.n_clusters == 4 < fine.n_clusters
 

@@ -24,6 +24,7 @@ LONGER = {
     "idec": AUTOENCODER | {"epochs": 15},
     "vae_leiden": {"hidden_widths": [64], "epochs": 60, "learning_rate": 0.01},
     "pca_kmeans": {},
+    "classical": {},
 }
 every_trainer = pytest.mark.parametrize("trainer", NAMES)
 
@@ -59,11 +60,12 @@ def test_a_tiny_table_trains(trainer, shape, tmp_path):
 @every_trainer
 def test_each_point_of_the_default_grid_is_valid_and_k_leaves_pretraining_shared(trainer):
     described = TRAINERS[trainer]
-    assert described.default_grid
-    for key, values in described.default_grid.items():
-        for value in values:
-            few, many = (described.settings(n_clusters=k, **{key: value}) for k in (5, 20))
-            assert described.pretraining_settings(few) == described.pretraining_settings(many)
+    points = [{key: value} for key, values in described.default_grid.items() for value in values]
+    points = points or described.variety(True)
+    assert points
+    for point in points:
+        few, many = (described.settings(n_clusters=k, **point) for k in (5, 20))
+        assert described.pretraining_settings(few) == described.pretraining_settings(many)
 
 
 def test_soft_assignments_follow_students_t():
