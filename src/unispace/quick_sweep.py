@@ -32,13 +32,13 @@ from unispace.experiment.plan import Plan
 from unispace.experiment.results import read_results
 from unispace.experiment.source_checksums import require_read_as_stored
 from unispace.io.files import checksum, file_errors, write_text
-from unispace.io.formats import is_data_file, split_key
+from unispace.io.formats import is_data_file, split_key, split_suffix
 from unispace.io.output_folder import RECORD, OutputFolder, kept_notes, require_writable
 from unispace.jobs import ALONE_VARIABLE, COMMAND_VARIABLE
 from unispace.jobs.wiring import Watcher
 from unispace.report.answer import Answer
 from unispace.report.progress import progress_display
-from unispace.report.ranking_files import require_safe_target
+from unispace.report.ranking_files import ALL_NAMES, require_safe_target
 from unispace.runs.sweep import Sweep
 from unispace.study.contents import result_files
 from unispace.training import TRAINERS
@@ -120,7 +120,7 @@ def _labels_reference(given: str, data: Path, flag: str) -> str:
     """A file's name means that file, and any other word a column of the data."""
     if not is_data_file(data) and given == FROM_SUBFOLDERS:
         return given
-    if is_data_file(split_key(given)[0]):
+    if is_data_file(file := split_key(given)[0]) or split_suffix(file)[1]:
         return _absolute(given)
     if not is_data_file(data):
         raise InputError(f"{flag}: {given} is not a file. For images, give a file of labels or the word `subfolders`.")
@@ -373,7 +373,7 @@ def _finish(plan: Plan, target: OutputFolder, is_study: bool, tell: Tell) -> Non
         from unispace.study.page import study_page
 
         page = study_page(plan.outline, results, link_prefix=f"{plan.results}/")
-    paths = target.write(copies | {"report.html": page}, remove=_COPIED_FILES)
+    paths = target.write(copies | {"report.html": page}, remove=ALL_NAMES)  # also those of an earlier `rank`
     (out / UNFINISHED).unlink()
     if outcome.answer is None:
         reasons = outcome.notes or read_results(results / "runs.csv")["reason"].unique()

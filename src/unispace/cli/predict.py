@@ -72,12 +72,15 @@ def command(
     with exit_on_error():
         if out.is_dir():
             raise InputError(f"{out}: is a folder. --out names the CSV file to write.")
+        if out.name == "samples.csv" and out.resolve().parent == results.resolve():
+            raise InputError(f"{out}: holds the clusters of the ranked samples. Choose another --out.")
         target = OutputFolder(
             out.parent, inputs=[split_key(data)[0], *filter(Path.is_file, [results])], fixed=[out.name]
         )
-        is_ranking = (results / SUMMARY).is_file() and sweep is None
+        is_sweep = (results / "results" / "sweep").is_dir() and not (results / FILE).is_file()
+        is_ranking = (results / SUMMARY).is_file() and sweep is None and not is_sweep
         name, run_file, ranking = ("", None, results) if is_ranking else _run_to_use(results, sweep)
-        file = ranking and OutputFolder(ranking).current(FILE)
+        file = ranking and OutputFolder(ranking, writes=False).current(FILE)
         exemplars = Exemplars.read(file) if file else None
         if run_file:
             labelled = label_new_samples(run_file, data, ids, encoding, exemplars)

@@ -29,12 +29,19 @@ class OutputFolder:
     A file of the user's is one that they made or changed, or one of the call's `inputs`. If it has a result's name, the
     result is called `unispace-NAME` instead. But programs rely on the `fixed` names, so there the call is refused.
     `also_ours` names files that the caller knows to be unchanged results, although they are on no record.
+    A folder that is only read need not allow `writes`.
     """
 
     def __init__(
-        self, path: Path, inputs: Iterable[Path] = (), fixed: Collection[str] = (), also_ours: Iterable[str] = ()
+        self,
+        path: Path,
+        inputs: Iterable[Path] = (),
+        fixed: Collection[str] = (),
+        also_ours: Iterable[str] = (),
+        writes: bool = True,
     ) -> None:
-        require_writable(path)
+        if writes:
+            require_writable(path)
         self.path = path
         self._inputs = {real_path(file) for file in inputs}
         self._fixed = fixed
@@ -72,7 +79,8 @@ class OutputFolder:
         names = {name: self.name_for(name) for name in contents}
         files = {names[name]: encoded(content) for name, content in contents.items()}
         written = self._written()
-        stale = {name for _, name in written if _PREFIX.sub("", name) in {*contents, *remove}} - set(files)
+        respelt = {*contents, *remove} - set(self._fixed)
+        stale = {name for _, name in written if name in remove or _PREFIX.sub("", name) in respelt} - set(files)
         with ExitStack() as renames:
             for name in reversed(files):
                 renames.enter_context(atomic_path(self.path / name)).write_bytes(files[name])

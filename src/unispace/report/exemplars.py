@@ -35,6 +35,8 @@ class Exemplars(NamedTuple):
     points: Array | None = None
     """In the best run's embedding. None if it has none, or if the folder is anonymous."""
     metric: str = "euclidean"
+    names: tuple[str, ...] = ()
+    """Of the embedding's columns."""
 
     @classmethod
     def of(cls, ranked: Ranking, anonymous: bool) -> Self:
@@ -47,10 +49,13 @@ class Exemplars(NamedTuple):
         texts = {name: [None if pd.isna(cell) else str(cell) for cell in cells] for name, cells in columns.items()}
         with in_memory(run.embedding):
             points = np.array(run.embedding[rows]) if run.has_embedding and not anonymous else None
-        return cls(rows, texts, points, ranked.space_settings.metric)
+        names = () if points is None else ranked.sweep.coordinates.get(run.name, ())
+        return cls(rows, texts, points, ranked.space_settings.metric, names)
 
     def content(self) -> bytes:
-        record = json.dumps({"format_version": _FORMAT_VERSION, "columns": self.columns, "metric": self.metric})
+        record = json.dumps(
+            {"format_version": _FORMAT_VERSION, "columns": self.columns, "metric": self.metric, "names": self.names}
+        )
         stream = io.BytesIO()
         points = np.empty(0) if self.points is None else self.points
         np.savez_compressed(stream, rows=self.rows, points=points, record=record)
@@ -62,7 +67,13 @@ class Exemplars(NamedTuple):
             record = json.loads(str(arrays["record"]))
             require_known_format(file, "exemplars", record["format_version"], _FORMAT_VERSION)
             points = arrays["points"]
-            return cls(arrays["rows"], record["columns"], points if points.size else None, record["metric"])
+            return cls(
+                arrays["rows"],
+                record["columns"],
+                points if points.size else None,
+                record["metric"],
+                tuple(record["names"]),
+            )
 
 
 def exemplar_rows(run: Run, size: int = LANDMARKS) -> Array:

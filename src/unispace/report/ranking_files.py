@@ -42,7 +42,7 @@ FORMAT_VERSION = 1
 _FIGURES = [f"{name}.{suffix}" for name in ("space", "scores", "tree") for suffix in ("pdf", "png")]
 _FIXED_NAMES = ("ranking.csv", "scores.csv", "embedding.csv", "report.html", SUMMARY)
 _TEXTS = ("samples.csv", "clusters.csv", "partitions.csv", "to_label.csv", "methods.txt")
-_ALL_NAMES = (*_FIXED_NAMES, *_TEXTS, exemplars.FILE, *_FIGURES)
+ALL_NAMES = (*_FIXED_NAMES, *_TEXTS, exemplars.FILE, *_FIGURES)
 _ROWS_AT_ONCE = 20_000
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "openTSNE")
 
@@ -78,12 +78,12 @@ def write_ranking(
         target.name_for(name): f"sha256:{hashlib.sha256(content).hexdigest()}" for name, content in contents.items()
     }
     contents[SUMMARY] = encoded(json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
-    return kept_notes(target.write(contents, remove=_ALL_NAMES))
+    return kept_notes(target.write(contents, remove=ALL_NAMES))
 
 
 def remove_ranking(folder: Path) -> None:
     """Remove an earlier ranking's files, and keep the user's."""
-    OutputFolder(folder).write({}, remove=_ALL_NAMES)
+    OutputFolder(folder).write({}, remove=ALL_NAMES)
 
 
 def _texts(ranked: Ranking) -> dict[str, str]:

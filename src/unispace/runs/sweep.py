@@ -55,6 +55,8 @@ class Sweep:
     """The column that the batch came from."""
     reordered: bool = False
     """The runs list their rows in different orders, so only ids can match another input."""
+    coordinates: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By run, what its embedding's columns or array were called."""
 
     @property
     def samples(self) -> Rows:
@@ -231,6 +233,7 @@ class SweepCollector:
             known_names=None if known is None else known.names,
             batch_name=(batch and batch.name) or "batch",
             reordered=samples.is_reordered,
+            coordinates={name: roles.coordinates for name, roles in self.read_as.items()},
         )
 
     def _read_as_lines(self, others: Mapping[str, Rows]) -> list[str]:

@@ -74,12 +74,17 @@ def label_new_rows(exemplars: Exemplars, data: str, ids: str | None = None, enco
         )
     if not np.isfinite(points).all():
         raise InputError(f"{data}: has a missing value in row {np.isnan(points).any(axis=1).argmax() + 1}")
+    notes = list(samples.notes or ())
+    found = [] if samples.columns is None else samples.columns.tolist()
+    if found and sorted(set(found)) == sorted(exemplars.names):
+        points = points[:, [found.index(name) for name in exemplars.names]]
+    elif found:
+        notes.append(f"The columns {first_few(found)} were matched to the embedding's by their order.")
     voters = find_voters(points, exemplars.points, exemplars.metric)
     columns = {name: voters.winners(values) for name, values in exemplars.columns.items()}
     labels = columns.pop("cluster")
     confidence = voters.share_of(labels, np.array(exemplars.columns["cluster"], dtype=object))
-    note = "The clusters are right only if the best run's own fitted model embedded the new samples."
-    notes = [*(samples.read_as or ()), note]
+    notes.append("The clusters are right only if the best run's own fitted model embedded the new samples.")
     return Labelled(
         samples.rows if samples.ids is None else samples.ids, labels, notes, confidence, voters.is_far, columns
     )
