@@ -32,7 +32,7 @@ test-demo: $(READY)
 # The tests again, with the lowest versions that we declare. That torch is a download of 3 GB.
 test-lowest:
 	test -x .venv-lowest/bin/pip || $(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/pip install --quiet --constraint envs/lowest.txt --editable '.[train,ace,dev]'
+	.venv-lowest/bin/pip install --quiet --constraint envs/lowest.txt --editable '.[train,ace,benchmark,dev]'
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/kernels .venv-lowest/bin/pytest --numprocesses 2 --dist loadfile
 
 # The tests again, in a new environment without pins. conda-forge gives the newest Python that it has a torch for, and
@@ -45,7 +45,7 @@ else
 	$(or $(CONDA_TOOL),$(error Install micromamba, or name a Python, as in `make test-newest NEWEST=python3.14`)) create \
 		--quiet --yes --prefix $(CURDIR)/.venv-newest --override-channels --channel conda-forge python pip pytorch-cpu
 endif
-	.venv-newest/bin/pip install --quiet --editable '.[train,ace,dev]'
+	.venv-newest/bin/pip install --quiet --editable '.[train,ace,benchmark,dev]'
 	.venv-newest/bin/python --version
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-newest/kernels .venv-newest/bin/pytest --numprocesses 2 --dist loadfile
 
