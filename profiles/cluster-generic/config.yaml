@@ -29,7 +29,7 @@ latency-wait: 60
 default-resources:
   gpu: 0
 # Without GPUs, add: --set-resources train:gpu=0 pretrain:gpu=0
-# Two trainers do the work of each run without a network.
+# The trainers named here do the work of each run without a network.
 set-resources:
   pretrain: {gpu: 1}
-  train: {gpu: "0 if wildcards.trainer in ('pca_kmeans', 'vae_leiden') else 1"}
+  train: {gpu: "0 if wildcards.trainer in ('classical', 'estimator', 'pca_kmeans', 'vae_leiden') else 1"}

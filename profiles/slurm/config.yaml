@@ -8,10 +8,10 @@ keep-going: true
 latency-wait: 60
 
 # Without GPUs, add: --set-resources train:gpu=0 pretrain:gpu=0
-# Two trainers do the work of each run without a network.
+# The trainers named here do the work of each run without a network.
 set-resources:
   pretrain: {gpu: 1}
-  train: {gpu: "0 if wildcards.trainer in ('pca_kmeans', 'vae_leiden') else 1"}
+  train: {gpu: "0 if wildcards.trainer in ('classical', 'estimator', 'pca_kmeans', 'vae_leiden') else 1"}
 
 # default-resources:
 #   slurm_account: my-account

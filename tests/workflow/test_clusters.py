@@ -49,7 +49,8 @@ def test_slurm_gives_the_tables_of_a_local_run(tmp_path, tmp_path_factory, undis
     assert results(folder) == undisturbed
     assert (folder / "results/small/report.html").is_file()
     assert jobs.count("FAILED") == 3
-    assert 3 + 2 <= jobs.count("COMPLETED") <= 3 + 4, "short jobs were not grouped"
+    # Three trainings and the ranking's folder are a job each.
+    assert 3 + 1 + 2 <= jobs.count("COMPLETED") <= 3 + 1 + 4, "short jobs were not grouped"
     require_no_slurm()
 
 
@@ -71,6 +72,20 @@ def test_the_generic_profile_submits_with_resources_and_follows_its_jobs(tmp_pat
     assert gpus == ("", ":ngpus=1", ":ngpus=1")
     for first, second in (megabytes[1:], minutes[1:]):
         assert int(second) == pytest.approx(2 * int(first), abs=1)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
+def test_only_networks_ask_for_a_gpu(tmp_path, profile):
+    methods = [
+        {"name": "mixture", "estimator": "sklearn.mixture:GaussianMixture", "grid": {"covariance_type": ["diag"]}},
+        {"name": "pca_kmeans", "grid": {"components": [5]}},
+        {"name": "dec", "grid": {"embedding_dimension": [5]}},
+    ]
+    folder = make_folder(tmp_path, methods=methods, exclude=[])
+    printed = snakemake(folder, "runs", "--dry-run", "--profile", f"profiles/{profile}")
+    asked = set(re.findall(r"(?s)rule train:.*?trainer=(\w+).*?gpu=(\d)", printed))
+    assert asked == {("estimator", "0"), ("pca_kmeans", "0"), ("dec", "1")}
 
 
 @pytest.mark.long
