@@ -11,11 +11,16 @@ from unispace.base.errors import InputError
 
 
 @contextmanager
-def atomic_path(target: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `target` once the block ends without an error."""
+def atomic_path(target: Path, scratch_name: str | None = None) -> Iterator[Path]:
+    """Yield a scratch path that replaces `target` once the block ends without an error.
+
+    It is hidden and new, unless it is named: then a later call clears away what a killed one left.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     # The suffix stays, because numpy and matplotlib choose the format by it.
-    scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    scratch = target.with_name(scratch_name or f".partial-{uuid.uuid4().hex}{target.suffix}")
+    if scratch_name:
+        scratch.unlink(missing_ok=True)
     try:
         yield scratch
         with scratch.open("rb+") as written:

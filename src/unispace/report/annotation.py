@@ -2,8 +2,7 @@
 
 import shutil
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from unispace import __version__
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError, UnispaceWarning, first_few
 from unispace.io.arrays import open_for_reading
+from unispace.io.files import atomic_path
 from unispace.io.output_folder import require_writable
 from unispace.report.drawing import GREY, Categories, by_column, by_run
 from unispace.report.methods import methods_text
@@ -170,7 +170,7 @@ def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
     import anndata
 
     require_safe_copy(source, target)
-    with _unfinished(target) as scratch:
+    with atomic_path(target, f"{target.name}.unispace-unfinished") as scratch:
         if _can_be_extended(source):
             shutil.copyfile(source, scratch)
         else:
@@ -187,19 +187,6 @@ def write_annotated_copy(ranked: Ranking, source: Path, target: Path) -> None:
                 for name, element in elements.items():
                     anndata.io.write_elem(file[part], name, element)
             obs.attrs["column-order"] = [*columns, *additions["obs"]]
-
-
-@contextmanager
-def _unfinished(target: Path) -> Iterator[Path]:
-    """A path that becomes `target` at the end. A killed call leaves it in plain sight, and the next call reuses it."""
-    scratch = target.with_name(f"{target.name}.unispace-unfinished")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch.unlink(missing_ok=True)
-    try:
-        yield scratch
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def _can_be_extended(source: Path) -> bool:
