@@ -31,6 +31,11 @@ def cluster_count(labels: Array) -> int:
     return int(labels.max()) + 1
 
 
+def class_count(truth: Array) -> int:
+    """Of true labels, where some may be UNLABELLED."""
+    return len(np.unique(truth[truth != UNLABELLED]))
+
+
 class _SpillFile(mmap.mmap):
     """Our own mapping. Dropping the pages of a caller's could lose changes that were never saved."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.arrays import UNLABELLED, Array, class_count
 from unispace.base.errors import InputError
 from unispace.datasets.builtin import open_builtin
 from unispace.datasets.loaders import Collection
@@ -56,7 +56,7 @@ def describe_dataset(
         "samples": None if truth is None else len(truth),
         "size": None,
         "channels": None,
-        "classes": None if truth is None else _n_classes(truth),
+        "classes": None if truth is None else class_count(truth.values),
         "files": " ".join(file.name for file in source.paths) or None,
         "source_shape": None,
         "sha256": " ".join(map(checksum, source.paths)) or None,
@@ -154,10 +154,6 @@ def _read_column(
 
 def _of_samples(classes: Rows, samples: Samples) -> Rows:
     return replace(classes, values=classes.values[samples.rows], ids=samples.ids)
-
-
-def _n_classes(truth: Rows) -> int:
-    return len(np.unique(truth.values[truth.values != UNLABELLED]))
 
 
 def save_truth(path: Path, truth: Rows | None) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unispace.base.arrays import UNLABELLED, Array
+from unispace.base.arrays import Array, class_count
 from unispace.base.errors import InputError
 from unispace.base.limits import require_run_count
 from unispace.base.workers import Workers
@@ -192,7 +192,7 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
 
 def run_table(plan: SweepPlan, sweep: Sweep, ranked: Ranking | None) -> pd.DataFrame:
     """A sweep's rows of runs.csv."""
-    true_clusters = None if sweep.truth is None else len(np.unique(sweep.truth[sweep.truth != UNLABELLED]))
+    true_clusters = None if sweep.truth is None else class_count(sweep.truth)
     weights = {} if ranked is None else ranked.table.set_index("run")["weight"]
     trained = {run.name: run for run in plan.trained}
     rows = []

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from unispace.base.arrays import Array
+from unispace.base.arrays import Array, renumbered
 from unispace.training.images import JuleSettings
 
 _ROWS_AT_ONCE = 512
@@ -72,11 +72,6 @@ def closest_centroids(points: Array, labels: Array, among: Array | None = None) 
     squared[np.arange(len(rows)), rows] = np.inf
     row, column = np.unravel_index(squared.argmin(), squared.shape)
     return int(clusters[rows[row]]), int(clusters[column])
-
-
-def renumber(labels: Array) -> Array:
-    """Number the clusters 0, 1, ... in their present order."""
-    return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 
 
 def sample_graph(embedding: Tensor, k: int) -> sparse.csr_array:
@@ -197,7 +192,7 @@ def merge_period(embedding: Tensor, graph: sparse.csr_array, labels: Array, sett
     while clusters.n_clusters > max(remaining, settings.n_clusters):
         pair = clusters.best_pair() or closest_centroids(points, clusters.labels)
         clusters.merge(*pair)
-    return renumber(clusters.labels)
+    return renumbered(clusters.labels)
 
 
 def transitions(points: Tensor) -> tuple[Array, Array]:
@@ -269,4 +264,4 @@ def acpic(points: Tensor, n_clusters: int) -> Array:
         members[merged] = np.concatenate([members.pop(first), members.pop(second)])
         labels[members[merged]] = merged
         offer_pairs(merged)
-    return renumber(labels)
+    return renumbered(labels)

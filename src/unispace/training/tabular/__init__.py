@@ -2,7 +2,7 @@
 
 import inspect
 from pkgutil import resolve_name
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, model_validator
 
@@ -155,13 +155,10 @@ class IdecSettings(DecSettings):
     """The paper's gamma: the weight of the clustering loss, beside a reconstruction loss of weight 1."""
 
 
-def _load_dec() -> TrainerCode[DecSettings]:
-    from unispace.training.tabular.dec import predict, pretrain, train
-
-    return TrainerCode(train, pretrain, predict)
+_DecOrIdec = TypeVar("_DecOrIdec", bound=DecSettings)
 
 
-def _load_idec() -> TrainerCode[IdecSettings]:
+def _load_dec() -> TrainerCode[_DecOrIdec]:
     from unispace.training.tabular.dec import predict, pretrain, train
 
     return TrainerCode(train, pretrain, predict)
@@ -180,7 +177,7 @@ DEC = Trainer(
 IDEC = Trainer(
     "IDEC",
     IdecSettings,
-    _load_idec,
+    _load_dec,
     version=DEC.version,  # they share their code and their pretrained networks
     reads="features",
     takes_sparse=True,
