@@ -17,6 +17,7 @@ from unispace.selection.request import as_approach, as_index
 
 Task = Literal["hyperparameters", "n_clusters"]
 TASKS: tuple[Task, ...] = get_args(Task)
+External = Literal["nmi", "acc", "ari", "ami"]
 AUTO = "auto"
 
 
@@ -216,6 +217,8 @@ class Scoring(Checked):
     """Those to compute beside the one that chooses; by default all."""
     indices: Annotated[list[IndexName], Field(min_length=1), _DISTINCT] = [*PAPER_INDICES]
     """Those to compute, for each approach that uses one."""
+    external: Annotated[list[External], _DISTINCT] = ["nmi", "acc"]
+    """The measures against the true labels that scores are correlated with. NMI always is: the summaries rest on it."""
     perplexity: Perplexity = 30
     dimension: Dimension = 2
     gradient: Gradient = "true"

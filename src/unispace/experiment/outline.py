@@ -48,6 +48,7 @@ def resolve_scoring(scoring: Scoring) -> Scoring:
         "index": index,
         "approaches": approaches,
         "indices": list(dict.fromkeys([*scoring.indices, index])),
+        "external": list(dict.fromkeys(["nmi", *scoring.external])),
     }
     if "unified" not in approaches:
         named |= {"perplexities": [], "dimensions": [], "layouts": 1}

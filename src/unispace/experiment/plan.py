@@ -232,7 +232,10 @@ class Plan:
         pools = {}
         for name, dataset in self.datasets.items():
             sweeps = [sweep for sweep in self.sweeps.values() if sweep.dataset == name]
-            n_runs = sum(len(sweep.trained) for sweep in sweeps)
+            # A run in both tasks' grids has one file. An excluded run has none, and is listed by its name.
+            n_runs = len(
+                {(each.method, run.name if run.excluded else run.file) for each in sweeps for run in each.trained}
+            )
             if len({sweep.method for sweep in sweeps}) < 2:
                 continue
             if n_runs > MAX_RUNS:

@@ -3,28 +3,29 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
-from unispace.experiment.config import index_in_column
+from unispace.experiment.config import External, index_in_column
 from unispace.experiment.outline import Outline, SweepName, Variant, main_variant
 from unispace.io.csv_files import read_own_csv
+from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.correlation import kendall, spearman
 from unispace.metrics.indices import oriented
 from unispace.selection.tables import ranks
 
 SWEEP = ["dataset", "method", "task"]
 SCORER = ["approach", "index", "perplexity", "dimension", "gradient"]
-EXTERNALS = ("nmi", "acc")
-SCORE_COLUMNS = [*SWEEP, "run", *SCORER, "score", *EXTERNALS, "ari"]
-LAYOUT_COLUMNS = [*SWEEP, "run", "seed", "index", "score", *EXTERNALS, "ari"]
+_EXTERNALS = get_args(External)
+SCORE_COLUMNS = [*SWEEP, "run", *SCORER, "score", *_EXTERNALS]
+LAYOUT_COLUMNS = [*SWEEP, "run", "seed", "index", "score", *_EXTERNALS]
 POOLED_COLUMNS = [*SWEEP, "run", "pooled_run", "rank", "score", "n_clusters", "win_share", "close_to_best", "nmi"]
 OF_WHOLE_SWEEP = ("verdict", "estimated_clusters", "clusters_low", "clusters_high")
 
 # Names may look like numbers, and a column of numbers may be empty. Any other column is typed by its content.
 _TEXT = (*SWEEP, "run", "setting", "pooled_run", "group", "approach", "index", "gradient", "reason", "verdict", "file")
-_REAL = ("perplexity", "score", "weight", "spearman", "kendall", "best_nmi", "win_share", *EXTERNALS, "ari")
+_REAL = ("perplexity", "score", "weight", "spearman", "kendall", "best_nmi", "win_share", *_EXTERNALS)
 _WHOLE = (
     *("seed", "repetition", "dimension", "n_runs"),
     *("rank", "rank_low", "rank_high"),
@@ -33,7 +34,7 @@ _WHOLE = (
 )
 _BY_SCORER = [*SWEEP, "approach", "index"]
 _OF_RUNS = ["requested_clusters", "n_clusters", "true_clusters"]
-_RANKING_COLUMNS = [*_BY_SCORER, "rank", "run", "score", *_OF_RUNS, *EXTERNALS, "ari", "setting", "repetition"]
+_RANKING_COLUMNS = [*_BY_SCORER, "rank", "run", "score", *_OF_RUNS, *EXTERNAL_MEASURES, "setting", "repetition"]
 _CHOICE_COLUMNS = [*_BY_SCORER, "run", "chosen_clusters", "true_clusters", "nmi", "best_nmi"]
 _OF_CHOOSER = ["win_share", *OF_WHOLE_SWEEP]
 
@@ -89,12 +90,13 @@ def of_chooser(table: pd.DataFrame, outline: Outline) -> pd.DataFrame:
     return table[(table["approach"] == approach) & (table["index"] == index)]
 
 
-def correlations(scores: pd.DataFrame) -> pd.DataFrame:
-    """How well each scorer's order of each sweep agrees with the order by NMI and by ACC."""
+def correlations(scores: pd.DataFrame, externals: Sequence[str] = ("nmi", "acc")) -> pd.DataFrame:
+    """How well each scorer's order of each sweep agrees with the order by each measure against the true labels."""
+    scores = scores.reindex(columns=SCORE_COLUMNS)  # earlier releases wrote no AMI
     rows = []
     for key, group in scores.dropna(subset=["nmi"]).groupby([*SWEEP, *SCORER], dropna=False, sort=False):
         values = oriented(group["score"].to_numpy(), index_in_column(group["index"].iloc[0]))
-        for external in EXTERNALS:
+        for external in externals:
             measured = (len(group), spearman(values, group[external]), kendall(values, group[external]))
             rows.append((*key, external, *measured))
     measures = ["n_runs", "spearman", "kendall"]
@@ -168,7 +170,7 @@ def summaries(
     """The correlations, rankings, choices and settings, by the name of their CSV files."""
     ranked = rankings(outline, runs, scores, by_chooser)
     return {
-        "correlations": correlations(scores),
+        "correlations": correlations(scores, outline.scoring.external),
         "rankings": ranked,
         "choices": choices(ranked),
         "settings": settings(outline, ranked),

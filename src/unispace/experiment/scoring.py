@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -159,10 +159,10 @@ def _in_order_of_indices(scores: pd.DataFrame, indices: list[str]) -> pd.DataFra
     return scores.iloc[np.lexsort((index_places, approach_places))]
 
 
-def _as_rows(scores: pd.DataFrame, plan: SweepPlan, sweep: Sweep, columns: list[str]) -> pd.DataFrame:
+def _as_rows(scores: pd.DataFrame, plan: SweepPlan, external: pd.DataFrame | None, columns: list[str]) -> pd.DataFrame:
     """With the sweep's name, and each run's agreement with the true labels."""
-    if sweep.truth is not None and len(scores):
-        scores = scores.merge(external_table(sweep.usable, judging_truth(sweep)), on="run", how="left")
+    if external is not None and len(scores):
+        scores = scores.merge(external, on="run", how="left")
     return with_whole_numbers(scores.assign(**plan.columns).reindex(columns=columns))
 
 
@@ -184,10 +184,12 @@ def score_sweep(plan: SweepPlan, sweep: Sweep, scoring: Scoring, seed: int, work
     ordered = _in_order_of_indices(ranked.scores, scoring.indices)
     unified.setdefault(main, ordered[(ordered["approach"] == "unified") & ordered["index"].isin(scoring.indices)])
     in_variants = [unified[settings].assign(**variant._asdict()) for variant, settings in variants.items()]
-    scores = _as_rows(pd.concat([ordered[ordered["approach"] != "unified"], *in_variants]), plan, sweep, SCORE_COLUMNS)
+    external = None if sweep.truth is None else external_table(sweep.usable, judging_truth(sweep), with_ami=True)
+    others = ordered[ordered["approach"] != "unified"]
+    scores = _as_rows(pd.concat([others, *in_variants]), plan, external, SCORE_COLUMNS)
     in_layouts = [unified[settings].assign(seed=settings.seed) for settings in layouts] or [pd.DataFrame()]
     points = ranked.embedding if variants else no_points
-    return ScoredSweep(ranked, scores, points, _as_rows(pd.concat(in_layouts), plan, sweep, LAYOUT_COLUMNS))
+    return ScoredSweep(ranked, scores, points, _as_rows(pd.concat(in_layouts), plan, external, LAYOUT_COLUMNS))
 
 
 def run_table(plan: SweepPlan, sweep: Sweep, ranked: Ranking | None) -> pd.DataFrame:
@@ -226,8 +228,24 @@ class Pool(NamedTuple):
     """For each `pooled_run`: its sweep, its `run` name there, and its `setting`."""
 
 
+def _is_same_run(run: Run, other: Run) -> bool:
+    if run.is_empty or other.is_empty:
+        return bool(run.source) and run.source == other.source
+    return np.array_equal(run.labels, other.labels) and np.array_equal(run.embedding, other.embedding)
+
+
+def _each_run_once(sweeps: Sequence[tuple[SweepPlan, Sweep]]) -> Iterator[tuple[SweepPlan, Sweep]]:
+    """Without the runs that the method's other sweep has too. A setting keeps all its repetitions, or none."""
+    for position, (plan, sweep) in enumerate(sweeps):
+        earlier = [run for other, found in sweeps[:position] if other.method == plan.method for run in found.runs]
+        settings = {run.name: run.name for run in sweep.runs} | _setting_names(plan)
+        new = {settings[run.name] for run in sweep.runs if not any(_is_same_run(run, other) for other in earlier)}
+        yield plan, replace(sweep, runs=[run for run in sweep.runs if settings[run.name] in new])
+
+
 def pool_sweeps(sweeps: Sequence[tuple[SweepPlan, Sweep]], dataset: DatasetSweeps) -> Pool:
     """Runs are called "METHOD: RUN", with the task too where a method has the same name in both of its sweeps."""
+    sweeps = list(_each_run_once(sweeps))
     require_run_count(sum(len(sweep.runs) for _, sweep in sweeps), "the pool of all methods")
     uses = Counter((plan.method, run.name) for plan, sweep in sweeps for run in sweep.runs)
     collector = SweepCollector()

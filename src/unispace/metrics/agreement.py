@@ -1,9 +1,9 @@
 """How far partitions agree with each other, with the true classes, and with neighbourhoods.
 
-scikit-learn has NMI and ARI too, but takes seconds to import, and compares one pair of partitions at a time.
+scikit-learn has NMI, ARI and AMI too, but takes seconds to import, and compares one pair of partitions at a time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -242,7 +242,56 @@ def f_measure(truth: Array, labels: Array) -> float:
     return float(weighted_f1.sum() / len(truth))
 
 
-EXTERNAL_MEASURES: dict[str, Callable[[Array, Array], float]] = {"nmi": nmi, "acc": acc, "ari": ari}
+def _information_by_chance(first_sizes: Array, second_sizes: Array) -> float:
+    """The mean mutual information of random partitions with these cluster sizes. Each overlap is hypergeometric."""
+    from scipy.stats import hypergeom  # slow to import
+
+    n = first_sizes.sum()
+    others, other_times = (each[:, None] for each in np.unique(second_sizes, return_counts=True))
+    total = 0.0
+    for size, times in zip(*np.unique(first_sizes, return_counts=True), strict=True):
+        means = size * others / n
+        reach = int(9 * np.sqrt(means.max()) + 30)  # by Bernstein's inequality, the rest have a chance below 1e-17
+        overlaps = np.maximum(means.astype(int) - reach, 1) + np.arange(2 * reach + 1)
+        chances = np.exp(hypergeom.logpmf(overlaps, n, size, others))
+        total += times * (other_times * chances * overlaps / n * np.log(overlaps / means)).sum()
+    return float(total)
+
+
+def _adjusted_for_chance(truth: Array, labels: Array, normalised: float) -> float:
+    """The adjusted mutual information (Vinh, Epps and Bailey, 2010), from the NMI of the same partitions."""
+    if np.isnan(normalised) or normalised == 1:
+        return normalised
+    sides = _labelled(truth, labels)
+    mean_entropy = sum(_margin(side, None).entropy for side in sides) / 2
+    by_chance = _information_by_chance(*map(np.bincount, sides)) / mean_entropy
+    return (normalised - by_chance) / (1 - by_chance)
+
+
+EXTERNAL_MEASURES = ("nmi", "acc", "ari")
+
+
+def external_measures(truth: Array, labels: Array, with_ami: bool = False) -> dict[str, float]:
+    """NMI, ACC and ARI by their names, and on request AMI, which takes longer.
+
+    Parameters
+    ----------
+    truth, labels : arrays of shape (n_samples,)
+    with_ami : bool
+        AMI is NMI corrected for chance: 1 for equal partitions, and 0 on average for random ones.
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> round(external_measures(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 2]), with_ami=True)["ami"], 3)
+    0.571
+    """
+    normalised, rand = _with_truth(truth, labels)
+    found = {"nmi": normalised, "acc": acc(truth, labels), "ari": rand}
+    return found | {"ami": _adjusted_for_chance(truth, labels, normalised)} if with_ami else found
 
 
 def batch_dependence(labels: Array, batch: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.arrays import UNLABELLED, Array
-from unispace.metrics.agreement import EXTERNAL_MEASURES
+from unispace.metrics.agreement import EXTERNAL_MEASURES, external_measures
 from unispace.metrics.indices import Index, Scores, oriented
 from unispace.runs.run import Run
 from unispace.runs.sweep import Sweep
@@ -33,10 +33,9 @@ def judging_truth(sweep: Sweep) -> Array:
     return sweep.truth if sweep.known is None else np.where(sweep.known == UNLABELLED, sweep.truth, UNLABELLED)
 
 
-def external_table(runs: Sequence[Run], truth: Array) -> pd.DataFrame:
+def external_table(runs: Sequence[Run], truth: Array, with_ami: bool = False) -> pd.DataFrame:
     """How well each run agrees with the true labels."""
-    columns = {name: [measure(truth, run.labels) for run in runs] for name, measure in EXTERNAL_MEASURES.items()}
-    return pd.DataFrame({"run": [run.name for run in runs], **columns})
+    return pd.DataFrame([{"run": run.name, **external_measures(truth, run.labels, with_ami)} for run in runs])
 
 
 def ranking_table(sweep: Sweep, ranked: pd.DataFrame) -> pd.DataFrame:
@@ -44,9 +43,8 @@ def ranking_table(sweep: Sweep, ranked: pd.DataFrame) -> pd.DataFrame:
     ranked = ranked.assign(run=[run.name for run in sweep.usable])
     external = []
     if sweep.truth is not None:
-        measured = external_table(sweep.usable, judging_truth(sweep))
-        external = list(measured.columns.drop("run"))
-        ranked = ranked.merge(measured, on="run")
+        external = list(EXTERNAL_MEASURES)
+        ranked = ranked.merge(external_table(sweep.usable, judging_truth(sweep)), on="run")
     everyone = pd.DataFrame(
         [(run.name, run.n_clusters, str(run.status), run.reason, run.noise_share) for run in sweep.runs],
         columns=["run", "n_clusters", "status", "reason", "noise_share"],

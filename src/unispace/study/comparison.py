@@ -1,7 +1,7 @@
 """Our results against the paper's: which of its claims hold, and our correlations beside its own (C1 to C4)."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from unispace.experiment.outline import (
     main_variant,
     perplexity_variants,
 )
-from unispace.experiment.results import EXTERNALS, SWEEP, in_variant, of_sweep, read_layouts, read_results
+from unispace.experiment.results import SWEEP, in_variant, of_sweep, read_layouts, read_results
 from unispace.metrics.indices import oriented
 from unispace.selection.approaches import PAPER_APPROACHES
 from unispace.selection.request import as_index
@@ -138,7 +138,11 @@ def comparison_tables(outline: Outline, folder: Path) -> Iterator[Table]:
     """Tables C1 to C4, if the experiment has a sweep and an approach that the paper has too."""
     if shared_sweeps(outline):
         correlations, scores = (read_results(folder / f"{name}.csv") for name in ("correlations", "scores"))
-        yield from (means_table(outline, correlations, external) for external in EXTERNALS)
+        yield from (
+            means_table(outline, correlations, external)
+            for external in _NUMBERS
+            if external in outline.scoring.external
+        )
         yield _intervals_table(outline, correlation_intervals(outline, scores, read_layouts(outline, folder)))
         yield spread_table(outline, scores)
 
@@ -235,7 +239,7 @@ def _in_draws(by_layout: list[pd.DataFrame], runs: list[str], counts: Array, ext
     found = {coefficient: np.empty(len(counts)) for coefficient in COEFFICIENTS}
     for position, scores in enumerate(by_layout):
         turns = slice(position, None, len(by_layout))
-        by_run = scores.set_index("run").reindex(runs)
+        by_run = scores.set_index("run").reindex(runs, columns=["score", external])
         values = oriented(by_run["score"].to_numpy(float), index_in_column(scores["index"].iloc[0]))
         for coefficient, drawn in drawn_correlations(values, by_run[external].to_numpy(float), counts[turns]).items():
             found[coefficient][turns] = drawn
@@ -243,7 +247,7 @@ def _in_draws(by_layout: list[pd.DataFrame], runs: list[str], counts: Array, ext
 
 
 def _sweep_correlations(
-    scores: pd.DataFrame, layouts: pd.DataFrame, sweep: SweepName
+    scores: pd.DataFrame, layouts: pd.DataFrame, sweep: SweepName, externals: Sequence[str]
 ) -> Iterator[tuple[tuple[str, ...], float, Array]]:
     """Each defined correlation of a sweep: its values of `_MEASURE`, its own value, and its value in each draw."""
     layouts = of_sweep(layouts, sweep)
@@ -257,7 +261,7 @@ def _sweep_correlations(
         by_layout = [own]
         if approach == "unified" and len(layouts):
             by_layout = [rows for _, rows in layouts[layouts["index"] == index].groupby("seed", sort=False)]
-        for external in EXTERNALS:
+        for external in externals:
             for coefficient, found in _in_draws(by_layout, runs, counts, external).items():
                 if not np.isnan(found[0]):
                     yield (external, coefficient, approach, index), found[0], found[1:]
@@ -281,7 +285,7 @@ def correlation_intervals(outline: Outline, scores: pd.DataFrame, layouts: pd.Da
     rows = []
     by_measure = defaultdict(list)
     for sweep in shared_sweeps(outline):
-        for measure, ours, draws in _sweep_correlations(scores, layouts, sweep):
+        for measure, ours, draws in _sweep_correlations(scores, layouts, sweep, outline.scoring.external):
             theirs = published.get((sweep.dataset.lower(), sweep.method, sweep.task, *measure), np.nan)
             rows.append(_interval_row(measure, [ours], [draws], [theirs]) | sweep.columns)
             by_measure[measure].append((ours, draws, theirs))
@@ -325,6 +329,7 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
     about_layouts = "The runs keep their scores, so it leaves out the chance in t-SNE."
     if outline.scoring.layouts > 1:
         about_layouts = "Where Table S4 has several layouts of the unified space, the draws take them in turn."
+    other_measures = "".join(f"{external.upper()}, " for external in outline.scoring.external[1:])
     return Table(
         name="table_C3",
         caption="Table C3. Each sweep's Spearman correlation with NMI, with a 95% interval, beside the paper's.",
@@ -333,7 +338,7 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
         values=intervals,
         note=f"An interval holds the middle 95% of {N_DRAWS:,} draws of a sweep's runs with replacement. "
         f"{about_layouts} Means are over the sweeps where ours is defined. The CSV "
-        "file also has Kendall's correlation, ACC, and the approaches that are not in the paper.",
+        f"file also has Kendall's correlation, {other_measures}and the approaches that are not in the paper.",
     )
 
 

@@ -1,6 +1,7 @@
 """Which tables and figures an experiment yields, with their names. All of it is known before any run is trained."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -32,6 +33,7 @@ ALIGNMENT_FILE = "pvc_alignment.csv"
 WITHOUT_LOSS = "pvc_without_loss"
 
 # The paper's numbers, in the order NMI and then ACC, each for hyperparameters and then for K.
+# A table for another measure takes NMI's number and the measure's name, as in 1_ari.
 _NUMBERS = {
     "approaches": ("1", "2", "A2", "A3"),
     "perplexity": ("A4", "A5", "A6", "A7"),
@@ -57,7 +59,7 @@ class RowPlan(NamedTuple):
 
 
 class TablePlan(NamedTuple):
-    """A table of rank consistency: how well some scorers' orders agree with the order by NMI or ACC."""
+    """A table of rank consistency: how well some scorers' orders agree with the order by the true labels."""
 
     number: str
     topic: str
@@ -73,7 +75,8 @@ class TablePlan(NamedTuple):
     def caption(self) -> str:
         subject = _SUBJECTS.get(self.topic, f"by {self.topic} of the unified space")
         measure = self.external.upper()
-        return f"Table {self.number}. Rank consistency with {measure} in {TASK_TITLES[self.task]}, {subject}."
+        number = self.number.replace("_", "-").upper()
+        return f"Table {number}. Rank consistency with {measure} in {TASK_TITLES[self.task]}, {subject}."
 
 
 class FigurePlan(NamedTuple):
@@ -96,7 +99,7 @@ def table_topics(outline: Outline) -> dict[str, str]:
         *((plan.topic, True, [plan.number]) for plan in correlation_tables(outline)),
         ("overview", is_labelled, ["S1", "S2", "S3"] if variants_by_topic(outline.scoring) else ["S1", "S3"]),
         ("overview", outline.scoring.layouts > 1, ["S4"]),
-        ("paper", shared_sweeps(outline), ["C1", "C2", "C3", "C4"]),
+        ("paper", shared_sweeps(outline), ["C1", *["C2"] * ("acc" in outline.scoring.external), "C3", "C4"]),
         ("matchings", outline.held_out, ["held_out"]),
         ("supplement", outline.has_supplement, ["pvc_4", "pvc_5"]),
     ]
@@ -187,11 +190,12 @@ def _rows_by_topic(outline: Outline) -> dict[str, list[RowPlan]]:
 
 def correlation_tables(outline: Outline) -> list[TablePlan]:
     """Only data sets with true labels have any."""
-    cases = [(task, external) for external in ("nmi", "acc") for task in TASKS]
     tables = []
     for topic, rows in _rows_by_topic(outline).items():
-        for number, (task, external) in zip(_NUMBERS[topic], cases, strict=True):
+        numbers = dict(zip(product(("nmi", "acc"), TASKS), _NUMBERS[topic], strict=True))
+        for external, task in product(outline.scoring.external, TASKS):
             if rows and outline.select(task, labelled=True):
+                number = numbers.get((external, task), f"{numbers['nmi', task]}_{external}")
                 tables.append(TablePlan(number, topic, task, external, rows))
     return tables
 

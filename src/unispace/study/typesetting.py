@@ -237,7 +237,7 @@ def _fill(template: str, **values: str) -> str:
 
 def to_latex(table: Table) -> str:
     """Floats as wide as the page, with a caption and the label `tab:NAME`. A document gives its own number."""
-    numbered = re.fullmatch(r"(Table \w+)\. (.*)", table.caption)
+    numbered = re.fullmatch(r"(Table [\w-]+)\. (.*)", table.caption)
     number, caption = numbered.groups() if numbered else ("Table", table.caption)
     caption = _latex_text(caption)
     pages = _latex_pages(table)
