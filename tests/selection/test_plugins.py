@@ -6,6 +6,7 @@ from sklearn import metrics
 
 from tests.examples import make_sweep, quiet_rank
 from unispace import InputError
+from unispace.selection.request import as_approach, as_index
 from unispace.selection.tables import ranks
 
 RUNS, _ = make_sweep()
@@ -53,6 +54,17 @@ def test_an_approach_of_ones_own_gets_intervals_and_a_report_and_cannot_change_t
 def test_a_faulty_plug_in_is_named(options, message):
     with pytest.raises(InputError, match=message):
         quiet_rank(RUNS, **options)
+
+
+def test_a_plug_in_has_a_title_that_no_built_in_one_has():
+    def silhouette(points, labels):
+        return 0
+
+    assert as_index("sklearn.metrics:silhouette_score").title == "Silhouette score"
+    assert as_approach(spread).title == "Spread"
+    assert as_index(silhouette).title == f"{__name__}:silhouette"
+    silhouette.title = "My SI"
+    assert as_index(silhouette).title == "My SI"
 
 
 def test_a_result_of_ones_own_index_can_be_pickled():

@@ -1,7 +1,7 @@
 """What a caller asks of a ranking: approaches and indices, built in or given as a function or `module:function`."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from pkgutil import resolve_name
@@ -107,6 +107,16 @@ def _function_and_name(given: str | Callable[..., Any], kind: str) -> tuple[Call
     return given, f"{named.__module__}:{named.__name__}"
 
 
+def _title(function: Callable[..., Any], name: str) -> str:
+    """Its attribute `title`, or else its name in words, unless a built-in one goes by those."""
+    if isinstance(title := getattr(function, "title", None), str):
+        return title
+    words = name.rpartition(":")[2].replace("_", " ").strip()
+    words = words[:1].upper() + words[1:]
+    taken = {"", *(index.title for index in INDICES.values()), *(each.title for each in APPROACHES.values())}
+    return name if words in taken else words
+
+
 def _as_scores(returned: Any, shape: tuple[int, ...], name: str) -> Array:
     wanted = f"one number for each of the {shape[0]} runs" if shape else "one number"
     try:
@@ -133,11 +143,13 @@ def _plug_in_index(given: str | IndexFunction) -> Index:
     """Higher is better, unless the function has the attribute `higher_is_better = False`."""
     function, name = _function_and_name(given, "index")
     checked = partial(_index_value, function, name)
-    return index_of(checked, name, higher_is_better=getattr(function, "higher_is_better", True))
+    index = index_of(checked, name, higher_is_better=getattr(function, "higher_is_better", True))
+    return replace(index, title=_title(function, name))
 
 
 def _plug_in_approach(given: str | ApproachFunction) -> Approach:
     """Higher is better."""
     function, name = _function_and_name(given, "approach")
     phrase = "the function " + name.replace("{", "(").replace("}", ")")
-    return Approach(name, name, phrase, scores_a_sample=False, function=partial(_approach_scores, function, name))
+    checked = partial(_approach_scores, function, name)
+    return Approach(name, _title(function, name), phrase, scores_a_sample=False, function=checked)
