@@ -5,6 +5,8 @@ from types import ModuleType
 
 import pytest
 import yaml
+from sklearn.metrics import normalized_mutual_info_score
+from threadpoolctl import threadpool_limits
 
 import unispace
 from tests.examples import make_sweep, quiet_rank
@@ -38,6 +40,20 @@ def test_the_python_example_runs():
     exec(plug_ins, names)
     assert names["by_approach"].best == "k4"
     assert names["by_index"].table["score"].is_monotonic_increasing
+
+
+@pytest.mark.filterwarnings("ignore::unispace.UnispaceWarning")
+def test_the_example_chooses_a_good_epoch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = examples("docs/ranking.md", "Choosing an epoch", "python")
+    names = {}
+    with threadpool_limits(1):  # threads only slow so small a network
+        exec(example, names)
+    result = names["result"]
+    truth = names["load_digits"]().target[:600]
+    quality = {run.name: normalized_mutual_info_score(truth, run.labels) for run in result.sweep.runs}
+    assert quality[result.best] > max(quality.values()) - 0.05 > quality["epoch20"]
+    assert "epoch" in [axes.get_xlabel() for axes in result.plot_scores().axes]
 
 
 def test_the_python_reference_is_current_and_describes_every_name_and_argument():

@@ -7,6 +7,7 @@ from unispace.experiment.outline import Outline, SweepName
 from unispace.experiment.results import SCORE_COLUMNS, correlations
 from unispace.study.contents import correlation_tables
 from unispace.study.paper_tables import correlation_table
+from unispace.study.typesetting import Block, Cell, Table
 
 AWKWARD = r"[a_b%] <b> größe \input{x} $^&~#| 日本"
 NMI = [0.2, 0.5, 0.9]
@@ -51,3 +52,8 @@ def outline(datasets=("first", "second"), method="m", task="n_clusters", indices
 
 def table_two():
     return correlation_table(correlation_tables(outline())[0], outline(), correlations(scores()), runs())
+
+
+def narrow_table(letters):
+    rows = [(("Unified space " * 9)[:letters], [Cell("0.886 \u00b1 0.012", bold=True)] * 2)]
+    return Table("narrow", "Narrow.", ["Digits"], [Block("NMI", rows)], pd.DataFrame(), parts=("Chosen", "Best"))

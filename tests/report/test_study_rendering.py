@@ -66,12 +66,22 @@ def test_a_long_wide_table_compiles_alone_and_fits_a_paper_under_one_number(colu
     assert r"\newlabel{tab:table_2}{{2}" in labels
 
 
+def test_a_narrow_table_fits_one_of_two_columns_unshrunk(tmp_path):
+    narrow = fixtures.narrow_table(letters=20)
+    assert r"\begin{table}" in to_latex(narrow)
+    (tmp_path / "narrow.tex").write_text(to_latex(narrow), encoding="utf-8")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs}\begin{document}Text.\input{narrow}\end{document}"
+    )
+    compile_latex(tmp_path / "paper.tex")
+
+
 def test_an_experiments_tables_compile_and_its_page_shows_everything(results, open_page, tmp_path):
     tables = sorted(shutil.copytree(results / "tables", tmp_path / "tables").glob("*.tex"))
     for table in tables:
         compile_latex(table)
     page = open_page(results / "report.html")
-    assert page.locator("[id^=table_]").count() == len(tables) == 23
+    assert page.locator("[id^=table_]").count() == len(tables) == 24
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 7
     assert HOSTILE in page.text_content("main")
 

@@ -43,7 +43,7 @@ def folder(tmp_path_factory):
 def test_every_table_and_figure_is_built(folder):
     results = folder / "results/small"
     numbers = ["1", "2", *(f"A{number}" for number in range(1, 12)), "B1", "B2", "B3", "B4", "S1", "S2", "S3", "S4"]
-    numbers += ["choices", "methods"]
+    numbers += ["choices", "methods", "quality"]
     tables = {f"table_{number}.{suffix}" for number in numbers for suffix in ("csv", "md", "tex")}
     assert {file.name for file in (results / "tables").iterdir()} == tables
     figures = [

@@ -171,7 +171,7 @@ def rebuild_tables(task: RebuildingTask, job: Job) -> None:
         write_csv(job.out / f"{name}.csv", table)
     write_tables(outline, job)
     for plan in contents.paper_figures(outline):
-        if plan.name == contents.COMPARISON_FIGURE:
+        if plan.name in (contents.COMPARISON_FIGURE, contents.RANKS_FIGURE):
             draw_paper_figure(plan, outline, job.out)
 
 

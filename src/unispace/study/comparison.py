@@ -324,7 +324,8 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
     for index in outline.scoring.indices:
         found = shown[shown["index"] == index]
         rows = [(outline.title(sweep), _interval_cells(of_sweep(found, sweep), approaches)) for sweep in sweeps]
-        rows.append(("Mean", _interval_cells(found[found["dataset"].isna()], approaches)))
+        if len(sweeps) > 1:
+            rows.append(("Mean", _interval_cells(found[found["dataset"].isna()], approaches)))
         blocks.append(Block(as_index(index).title, rows))
     about_layouts = "The runs keep their scores, so it leaves out the chance in t-SNE."
     if outline.scoring.layouts > 1:
@@ -337,7 +338,7 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
         blocks=blocks,
         values=intervals,
         note=f"An interval holds the middle 95% of {N_DRAWS:,} draws of a sweep's runs with replacement. "
-        f"{about_layouts} Means are over the sweeps where ours is defined. The CSV "
+        f"{about_layouts} {'Means are over the sweeps where ours is defined. ' * (len(sweeps) > 1)}The CSV "
         f"file also has Kendall's correlation, {other_measures}and the approaches that are not in the paper.",
     )
 

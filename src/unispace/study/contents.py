@@ -27,10 +27,12 @@ from unispace.training.multiview import MatchingSettings, Model
 
 STUDY_FIGURES = "figures/study"
 COMPARISON_FIGURE = "ours_against_paper"
+RANKS_FIGURE = "critical_difference"
 PERMUTATION_FIGURE = "pvc_permutations"
 COMPARISON_FILE = "pvc_comparison.csv"
 ALIGNMENT_FILE = "pvc_alignment.csv"
 WITHOUT_LOSS = "pvc_without_loss"
+_FEWEST_DATASETS_TO_DRAW = 5  # with fewer, Nemenyi's test can hardly tell the first of several from the last
 
 # The paper's numbers, in the order NMI and then ACC, each for hyperparameters and then for K.
 # A table for another measure takes NMI's number and the measure's name, as in 1_ari.
@@ -88,10 +90,15 @@ class FigurePlan(NamedTuple):
     sweeps: list[SweepName]
 
 
+def _n_labelled(outline: Outline) -> int:
+    return len({sweep.dataset for sweep in outline.sweeps}.intersection(outline.labelled))
+
+
 def table_topics(outline: Outline) -> dict[str, str]:
     """The name of each table, with the part of the page that shows it."""
-    is_labelled = any(sweep.dataset in outline.labelled for sweep in outline.sweeps)
+    is_labelled = _n_labelled(outline) > 0
     possible = [
+        ("quality", is_labelled, ["quality"]),
         ("choices", True, ["choices"]),
         ("choices", outline.repeated, ["settings"]),
         ("methods", outline.pooled, ["methods"]),
@@ -99,6 +106,7 @@ def table_topics(outline: Outline) -> dict[str, str]:
         *((plan.topic, True, [plan.number]) for plan in correlation_tables(outline)),
         ("overview", is_labelled, ["S1", "S2", "S3"] if variants_by_topic(outline.scoring) else ["S1", "S3"]),
         ("overview", outline.scoring.layouts > 1, ["S4"]),
+        ("overview", _n_labelled(outline) > 1 and len(outline.approaches) > 1, ["S5"]),
         ("paper", shared_sweeps(outline), ["C1", *["C2"] * ("acc" in outline.scoring.external), "C3", "C4"]),
         ("matchings", outline.held_out, ["held_out"]),
         ("supplement", outline.has_supplement, ["pvc_4", "pvc_5"]),
@@ -107,11 +115,17 @@ def table_topics(outline: Outline) -> dict[str, str]:
 
 
 def paper_figures(outline: Outline) -> list[FigurePlan]:
-    """The papers' figures, and that of our correlations against the published ones."""
+    """The papers' figures, that of our correlations against the published ones, and that of the approaches' ranks."""
     figures = [*_optimal_k_figures(outline), *_space_figures(outline)]
     if sweeps := shared_sweeps(outline):
         caption = "Each sweep's correlation, with a 95% interval, against the paper's. On the grey line the two agree."
         figures.append(FigurePlan(COMPARISON_FIGURE, "paper", caption, sweeps))
+    if _n_labelled(outline) >= _FEWEST_DATASETS_TO_DRAW and len(outline.approaches) > 2:
+        caption = (
+            "The approaches' mean ranks in Table S5. A bar joins those that Nemenyi's test does not tell apart, "
+            "and all of them if Friedman's test finds no difference."
+        )
+        figures.append(FigurePlan(RANKS_FIGURE, "overview", caption, []))
     if outline.has_supplement:
         caption = (
             "The PVC supplement's Figure 1. Matchings of unaligned rows, sorted by class. "

@@ -27,12 +27,15 @@ from unispace.selection.request import as_index
 from unispace.study.comparison import spearman_with_nmi
 from unispace.study.contents import (
     PERMUTATION_FIGURE,
+    RANKS_FIGURE,
     FigurePlan,
     own_figure,
     own_figures,
     paper_figures,
     shared_sweeps,
 )
+from unispace.study.significance import LEVEL, alike_groups, by_dataset, p_text, rank_test, title_of
+from unispace.study.typesetting import run_title
 
 Curves = Mapping[str, Array]
 """A title, such as "pretraining: loss", and one value for each epoch."""
@@ -211,6 +214,38 @@ def comparison_figure(outline: Outline, intervals: pd.DataFrame) -> Figure:
     return figure
 
 
+def ranks_figure(values: pd.DataFrame) -> Figure:
+    """Demsar's critical-difference diagram. `values` has a row for each data set, and its columns' titles."""
+    figure = Figure(figsize=(7.0, 1.3 + 0.16 * values.shape[1]), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_axis_off()
+    n, k = values.shape
+    if n < 2 or k < 2:
+        axes.text(0.5, 0.5, "Too few data sets have a correlation for every approach", ha="center")
+        return figure
+    test = rank_test(values)
+    places = test.mean_ranks.to_numpy()
+    groups = alike_groups(test)
+    axes.hlines(0, 1, k, "black", linewidth=1)
+    axes.vlines(range(1, k + 1), 0, -0.25, "black", linewidth=1)
+    for place in range(1, k + 1):
+        axes.text(place, -0.4, str(place), ha="center", va="bottom")
+    axes.plot([1, 1 + test.critical_difference], [-1.6, -1.6], "k|-", linewidth=1)
+    axes.text(1, -1.9, f"Critical difference at {LEVEL}: {test.critical_difference:.2f}", va="bottom")
+    for row, (first, last) in enumerate(groups, 1):
+        axes.hlines(0.4 * row, places[first] - 0.04, places[last] + 0.04, BLUE, linewidth=3, zorder=3)
+    margin = 0.04 * k
+    for position, (title, place) in enumerate(test.mean_ranks.items()):
+        is_left = position < k / 2
+        depth = 0.4 * len(groups) + 0.7 + (position if is_left else k - 1 - position)
+        end, side = (1 - margin, "right") if is_left else (k + margin, "left")
+        axes.plot([place, place, end], [0, depth, depth], color="black", linewidth=0.7)
+        axes.text(end, depth, f" {title} ({place:.2f}) ", ha=side, va="center")
+    axes.set_ylim(0.4 * len(groups) + math.ceil(k / 2), -2.8)
+    figure.suptitle(f"Mean rank over {n} data sets (Friedman's p: {p_text(test.p_value)})", fontweight="bold")
+    return figure
+
+
 def permutation_figure(title: str, hungarian: Array, soft: Array, classes: Array) -> Figure:
     """Draw two (n, n) matchings, whose rows and columns are sorted by `classes`."""
     plans = {
@@ -292,7 +327,7 @@ def settings_figure(title: str, settings: pd.DataFrame, ranked: pd.DataFrame, sc
         (star,) = axes.plot(runs[measure].iloc[0], 0, label="The run to keep", **_WINNER)
         axes.set(xlabel=label, ylim=(len(shown) - 0.5, -0.7))
         axes.xaxis.set_major_locator(MaxNLocator(5))
-        axes.set_yticks(range(len(shown)), list(rows) if axes is panels[0] else [""] * len(rows))
+        axes.set_yticks(range(len(shown)), list(map(run_title, rows)) if axes is panels[0] else [""] * len(rows))
         _without_frame(axes)
     _add_legend(figure, [bars, dots, star])
     return figure
@@ -316,7 +351,7 @@ def curves_figure(title: str, curves: Mapping[str, Curves], chosen: str) -> Figu
         _without_frame(axes)
     keys = [Line2D([], [], color=GREY, label="Other runs")]
     if chosen in curves:
-        keys.insert(0, Line2D([], [], color=VERMILION, label=f"The chosen run: {chosen}"))
+        keys.insert(0, Line2D([], [], color=VERMILION, label=f"The chosen run: {run_title(chosen)}"))
     _add_legend(figure, keys)
     return figure
 
@@ -371,6 +406,9 @@ def draw_paper_figure(plan: FigurePlan, outline: Outline, folder: Path) -> None:
     elif plan.topic == "spaces":
         spaces = [_space_panel(sweep, outline, folder) for sweep in plan.sweeps]
         figure = spaces_figure(outline.describe(plan.sweeps[0]), spaces)
+    elif plan.name == RANKS_FIGURE:
+        values = by_dataset(outline, read_results(folder / "correlations.csv"))
+        figure = ranks_figure(values.rename(columns=lambda approach: title_of(approach, outline)))
     else:
         figure = comparison_figure(outline, pd.read_csv(folder / "tables/table_C3.csv"))
     save(figure, folder / "figures" / plan.name)

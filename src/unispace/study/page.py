@@ -25,6 +25,7 @@ _MAIN_TABLES = ("table_1", "table_2")
 # On this page a win share is one run's, and "best" could be read as best by the true labels.
 _METHOD_HEADINGS = {"Win share": "Method wins", "Its best run": "Its highest-scoring run"}
 _TOPIC_TITLES = {
+    "quality": "Methods by data sets: NMI, ACC and ARI",
     "choices": "The run chosen in each sweep",
     "matchings": "Matchings of the two views",
     "supplement": "PVC's supplement",

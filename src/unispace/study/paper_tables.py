@@ -1,4 +1,4 @@
-"""The unified-space paper's tables of rank consistency, and our summaries of them (S1 to S4)."""
+"""The unified-space paper's tables of rank consistency, and our summaries of them (S1 to S5)."""
 
 import math
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ from unispace.study.contents import (
     variant_label,
     variants_by_topic,
 )
+from unispace.study.significance import significance_table
 from unispace.study.typesetting import (
     COEFFICIENTS,
     UNDEFINED,
@@ -58,6 +59,8 @@ def paper_tables(outline: Outline, folder: Path) -> Iterator[Table]:
         yield from summary_tables(outline, correlations, choices, scores)
     if outline.scoring.layouts > 1:
         yield layout_table(outline, read_layouts(outline, folder), runs)
+    if "table_S5" in table_topics(outline):
+        yield significance_table(outline, correlations)
 
 
 def _row_values(row: RowPlan, correlations: pd.DataFrame, datasets: list[str]) -> dict[str, Any]:
@@ -84,6 +87,8 @@ def _correlation_columns(values: pd.DataFrame, datasets: list[str], covered: lis
         for dataset in datasets
         for name in COEFFICIENTS
     ]
+    if len(datasets) == 1:
+        return columns
     marks = [_PARTIAL if 0 < count < len(covered) else "" for count in values["average_n_datasets"]]
     for name in COEFFICIENTS:
         averages = correlation_cells(values[f"average_{name}"])
@@ -102,6 +107,7 @@ def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFr
     datasets = [name for name in outline.dataset_titles if any(sweep.dataset == name for sweep in sweeps)]
     correlations = correlations[(correlations["task"] == plan.task) & (correlations["external"] == plan.external)]
     uses_index = any(approach_named(row.approach).uses_index for row in plan.rows)
+    average = ["Average"] if len(datasets) > 1 else []
     blocks = []
     block_values = []
     for method in dict.fromkeys(sweep.method for sweep in sweeps):
@@ -112,7 +118,7 @@ def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFr
             values = pd.DataFrame([_row_values(row, found, datasets) for row in plan.rows])
             rows = labelled_rows((row.label for row in plan.rows), _correlation_columns(values, datasets, covered))
             title = outline.method_titles[method] + (f": {as_index(index).title}" if uses_index else "")
-            blocks.append(Block(title, rows, [*counts, ""]))
+            blocks.append(Block(title, rows, counts + [""] * len(average)))
             block_values.append(values.assign(method=method, index=index))
     table = pd.concat(block_values, ignore_index=True)
     first = ["method", "index", "approach", *Variant._fields]
@@ -120,7 +126,7 @@ def correlation_table(plan: TablePlan, outline: Outline, correlations: pd.DataFr
     return Table(
         name=plan.name,
         caption=plan.caption,
-        groups=[*(outline.dataset_titles[dataset] for dataset in datasets), "Average"],
+        groups=[*(outline.dataset_titles[dataset] for dataset in datasets), *average],
         blocks=blocks,
         values=table.astype({"dimension": "Int64"}),
         note=_correlation_note(blocks),
@@ -181,18 +187,18 @@ def _lead_cell(lead: float, margin: float) -> Cell:
     return Cell(f"{lead:+z.2f} \u00b1 {margin:.2f}" if margin > 0 else f"{lead:+z.2f}")
 
 
-def _scorers_by_block(outline: Outline) -> dict[str, list[tuple[str, str]]]:
+def _scorers_by_block(outline: Outline) -> list[tuple[str, list[tuple[str, str]]]]:
     with_index = [name for name in outline.approaches if approach_named(name).uses_index]
-    blocks = {as_index(index).title: [(name, index) for name in with_index] for index in outline.scoring.indices}
-    blocks["Without an index"] = [(name, NO_INDEX) for name in outline.approaches if name not in with_index]
-    return {title: scorers for title, scorers in blocks.items() if scorers}
+    blocks = [(as_index(index).title, [(name, index) for name in with_index]) for index in outline.scoring.indices]
+    blocks.append(("Without an index", [(name, NO_INDEX) for name in outline.approaches if name not in with_index]))
+    return [(title, scorers) for title, scorers in blocks if scorers]
 
 
 def _scorers_table(outline: Outline, correlations: pd.DataFrame, choices: pd.DataFrame) -> Table:
     reference = str(outline.scoring.index)
     baseline = _of_scorer(correlations, "unified", reference)["spearman"].astype(float)
     by_block = _scorers_by_block(outline)
-    scorers = [scorer for block in by_block.values() for scorer in block]
+    scorers = [scorer for _, block in by_block for scorer in block]
     records = []
     for approach, index in scorers:
         spearman = _of_scorer(correlations, approach, index)["spearman"].astype(float)
@@ -209,15 +215,16 @@ def _scorers_table(outline: Outline, correlations: pd.DataFrame, choices: pd.Dat
     ]
     labels = [approach_named(approach).title for approach, _ in scorers]
     rows = dict(zip(scorers, labelled_rows(labels, columns), strict=True))
+    interval = ", with a 95% interval over data sets" if (values["lead_margin"] > 0).any() else ""
     return Table(
         name="table_S1",
         caption="Table S1. Every approach, over all sweeps.",
         groups=["Hyperparameters", "K", "Both", "Lead", "NMI shortfall", "Error of K", "Sweeps"],
-        blocks=[Block(title, [rows[scorer] for scorer in block]) for title, block in by_block.items()],
+        blocks=[Block(title, [rows[scorer] for scorer in block]) for title, block in by_block],
         values=values,
         note="The first three columns are mean Spearman correlations with NMI, by task. Lead: the mean difference "
-        f"from the unified space's {as_index(reference).title}, where both are defined, with a 95% interval over "
-        "data sets. NMI shortfall: the best run's NMI minus the chosen run's. Error of K: the distance from the "
+        f"from the unified space's {as_index(reference).title}, where both are defined{interval}. "
+        "NMI shortfall: the best run's NMI minus the chosen run's. Error of K: the distance from the "
         "chosen to the true K, as a share of the true. The best of each column is bold.",
     )
 
@@ -258,13 +265,15 @@ def _chosen_nmi_table(outline: Outline, choices: pd.DataFrame, scores: pd.DataFr
         columns = [number_cells(found[name], 3) for name in found if name.endswith("_nmi")]
         rows = labelled_rows(found["dataset"].map(outline.dataset_titles), columns)
         blocks.append(Block(f"{outline.method_titles[method]}: {TASK_TITLES[task]}", rows))
+    titles = [approach_named(approach).title for approach in approaches]
+    about_index = f"The unified space is scored by {as_index(reference).title}. " if "unified" in approaches else ""
     return Table(
         name="table_S3",
         caption="Table S3. The NMI of the run chosen without labels, beside that of the others.",
-        groups=["Worst run", "Median run", "Best run", *(f"Chosen by {approach}" for approach in approaches)],
+        groups=["Worst run", "Median run", "Best run", *(f"Chosen: {title}" for title in titles)],
         blocks=blocks,
         values=values,
-        note=f"The unified space is scored by {as_index(reference).title}. The CSV file names the chosen runs.",
+        note=f"{about_index}The CSV file names the chosen runs.",
     )
 
 

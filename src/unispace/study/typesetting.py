@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,9 +49,12 @@ _LATEX_ACCENTS = {
 _LANDSCAPE_ABOVE_COLUMNS = 12
 # A float cannot break across pages, so a longer table is continued in another.
 _ROWS_PER_FLOAT = 40
+# In points: the narrower column of common two-column styles, a letter in footnotesize, and the gap between cells.
+_COLUMN_WIDTH, _LETTER_WIDTH, _CELL_GAP = 230, 4.3, 8
+_SETTING = re.compile(r"(?:^|(?<=, ))(\w+)=(?=(-?[\d.])?)")
 
 _LATEX_FILE = r"""% Compiles on its own. With \input, in one or two columns, the document needs the package booktabs,
-% and graphicx if a table is to be shrunk to the width of the page.
+% and graphicx if a table is to be shrunk to fit.
 \makeatletter
 \ifx\@nodocument\relax\def\unispacefinish{}\else\def\unispacefinish{\end{document}}
 \documentclass{article}
@@ -64,7 +68,7 @@ _LATEX_FILE = r"""% Compiles on its own. With \input, in one or two columns, the
 <floats>
 \unispacefinish
 """
-_LATEX_FLOAT = r"""\begin{table*}[tp]
+_LATEX_FLOAT = r"""\begin{<environment>}[tp]
 \centering
 <caption>
 \footnotesize\setlength{\tabcolsep}{4pt}
@@ -73,7 +77,7 @@ _LATEX_FLOAT = r"""\begin{table*}[tp]
 \ifdefined\resizebox\ifdim\wd0>\linewidth\sbox2{\resizebox{\linewidth}{!}{\usebox0}}\sbox0{\usebox2}\fi\fi
 \usebox0
 \par\smallskip <note>
-\end{table*}"""
+\end{<environment>}"""
 
 
 class Cell(NamedTuple):
@@ -128,6 +132,21 @@ def spread_cells(means: Iterable[float], deviations: Iterable[float], digits: in
     """One column of means, each with its deviation where that is known."""
     pairs = zip(number_cells(means, digits), number_cells(deviations, digits), strict=True)
     return [mean if spread.text == UNDEFINED else Cell(f"{mean.text} \u00b1 {spread.text}") for mean, spread in pairs]
+
+
+def run_title(name: str) -> str:
+    """A grid point's name in words. A name of another form is the user's own, and stays as it is.
+
+    >>> run_title("n_clusters=10, linkage=ward, learning_rate=0.1, repetition=2")
+    'K = 10, linkage: ward, learning rate 0.1, repetition 2'
+    """
+
+    def in_words(setting: re.Match[str]) -> str:
+        key, is_number = setting.groups()
+        return "K = " if key == "n_clusters" else key.replace("_", " ") + (" " if is_number else ": ")
+
+    title, n_settings = _SETTING.subn(in_words, name)
+    return title if n_settings == name.count("=") else name
 
 
 def labelled_rows(labels: Iterable[str], columns: Iterable[list[Cell]]) -> list[tuple[str, list[Cell]]]:
@@ -231,16 +250,33 @@ def _latex_tabular(table: Table, rows: list[list[str]]) -> str:
     return str(styler.to_latex(column_format=column_format, hrules=True, multicol_align="c")).strip()
 
 
+def _fits_one_column(table: Table) -> bool:
+    """By an estimate of its width, as only LaTeX knows the true one."""
+    parts = ["xx" if part in _LATEX_SYMBOLS else part for part in table.parts] or [""]
+    span = len(parts)
+    rows = [[table.corner, *parts * len(table.groups)]]
+    for block in table.blocks:
+        rows += [[block.title], [table.count_label * bool(block.counts)]]
+        rows += [[label, *(cell.text for cell in cells)] for label, cells in block.rows]
+    labels, *widths = (_LETTER_WIDTH * max(map(len, each)) + _CELL_GAP for each in zip_longest(*rows, fillvalue=""))
+    groups = [
+        max(sum(widths[span * place : span * (place + 1)]), _LETTER_WIDTH * len(group) + _CELL_GAP)
+        for place, group in enumerate(table.groups)
+    ]
+    return labels + sum(groups) <= _COLUMN_WIDTH
+
+
 def _fill(template: str, **values: str) -> str:
     return re.sub(r"<(\w+)>", lambda match: values[match[1]], template)
 
 
 def to_latex(table: Table) -> str:
-    """Floats as wide as the page, with a caption and the label `tab:NAME`. A document gives its own number."""
+    """Floats, in one column if narrow, with a caption and the label `tab:NAME`. A document gives its own number."""
     numbered = re.fullmatch(r"(Table [\w-]+)\. (.*)", table.caption)
     number, caption = numbered.groups() if numbered else ("Table", table.caption)
     caption = _latex_text(caption)
     pages = _latex_pages(table)
+    environment = "table" if _fits_one_column(table) else "table*"
     floats = []
     for position, rows in enumerate(pages):
         if position == 0:
@@ -248,7 +284,8 @@ def to_latex(table: Table) -> str:
         else:
             heading = rf"\addtocounter{{table}}{{-1}}\caption[]{{{caption} (Continued.)}}"
         note = _latex_text(table.note) if position == len(pages) - 1 else ""
-        floats.append(_fill(_LATEX_FLOAT, caption=heading, tabular=_latex_tabular(table, rows), note=note))
+        tabular = _latex_tabular(table, rows)
+        floats.append(_fill(_LATEX_FLOAT, environment=environment, caption=heading, tabular=tabular, note=note))
     orientation = ",landscape" if len(_alignments(table)) > _LANDSCAPE_ABOVE_COLUMNS else ""
     return _fill(_LATEX_FILE, orientation=orientation, number=number, floats="\n".join(floats))
 
