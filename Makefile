@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .PHONY: demo test test-long test-rendering test-install test-demo test-lowest test-newest test-slurm
-.PHONY: full-size published-tables lint bench bench-sampling bench-approximate bench-ablation bench-labels
+.PHONY: full-size score-published published-tables lint bench bench-sampling bench-approximate bench-ablation bench-labels
 .PHONY: bench-sweeps bench-quality bench-tables bench-agreement bench-training bench-default schema reference picture lock
 
 demo: $(READY)
@@ -53,9 +53,13 @@ endif
 test-slurm: $(READY)
 	$(BIN)/pytest -m slurm
 
-# results/published/full-size, from the published parts of that study.
+# Trains what the store lacks of that study, and makes results/published/full-size.
 full-size: $(READY)
-	$(BIN)/python -m tools.join_parts
+	$(BIN)/snakemake all publish --cores all --configfile config/full-size.yaml
+
+# Scores a published study's runs again. APPROACH is one or more of ours, or your own as module:function.
+score-published: $(READY)
+	$(BIN)/python -m benchmarks.quality results/published/$(or $(STUDY),full-size) --scorers concordance $(APPROACH) $(OPTIONS)
 
 # From the committed scores, into results/rebuilt/.
 published-tables: $(READY)
@@ -82,7 +86,7 @@ bench-approximate: $(READY)
 bench-sweeps: $(READY)
 	$(BIN)/python -m benchmarks.make_sweeps
 
-# SWEEPS is results/sweeps, or other folders with runs/DATASET-NAME/ for each sweep, and truth/DATASET.npy.
+# SWEEPS is results/sweeps and the full-size study, or other folders with runs/DATASET-NAME/ for each sweep, and truth/DATASET.npy.
 bench-quality: $(READY)
 	$(BIN)/python -m benchmarks.quality $(SWEEPS) $(OPTIONS)
 

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +13,8 @@ from sklearn.cluster import KMeans
 from unispace.base.arrays import UNLABELLED, Array, renumbered
 from unispace.base.errors import InputError
 from unispace.base.workers import Workers
+from unispace.experiment.outline import SweepName, main_variant, read_outline
+from unispace.experiment.results import in_variant, of_sweep, read_results
 from unispace.metrics.agreement import ari, nmi
 from unispace.runs.loading import SweepLoader
 from unispace.runs.run import Run
@@ -20,6 +22,9 @@ from unispace.runs.sweep import Sweep
 from unispace.selection.ensemble import Ensemble, ensemble_of
 
 AS_MADE = "as made"
+PUBLISHED = "published"
+MADE_SWEEPS = Path("results/sweeps")
+FULL_SIZE_STUDY = Path("results/published/full-size")
 EXACT_COPIES = "exact copies of the worst run"
 _FEWEST_RUNS_OF_A_CUT_GRID = 4
 _MEAN_REPEATS = 10
@@ -36,6 +41,8 @@ class Case:
     variant: str = AS_MADE
     n_copies: int = 0
     """So many of the last runs are padding. They can win, but do not enter a correlation."""
+    whole_scores: dict[str, Array] = field(default_factory=dict)
+    """Of a published sweep, whose embeddings are compact: what each approach made of the whole ones."""
 
     @property
     def dataset(self) -> str:
@@ -75,6 +82,27 @@ def load_case(path: Path) -> Case:
     raw = path.parents[1] / "raw" / file
     sweep = SweepLoader().load(path, path.parents[1] / "truth" / file, raw if raw.exists() else None)
     return Case(path.name, list(sweep.usable), sweep.truth, sweep.raw)
+
+
+def published_cases(folder: Path) -> Iterator[Case]:
+    """The labelled sweeps of an experiment that was published with its runs."""
+    outline = read_outline(folder)
+    sweeps = [sweep for sweep in outline.sweeps if (folder / f"truth/{sweep.dataset}.npy").is_file()]
+    if not sweeps:
+        raise InputError(f"{folder} was published without its runs, or has no true labels")
+    scores = in_variant(read_results(folder / "scores.csv"), main_variant(outline.scoring))
+    scores = scores[scores["index"].isin(["silhouette", ""])]
+    for name in sweeps:
+        sweep = SweepLoader(dataset=name.folder).load(folder / "runs.csv", folder / f"truth/{name.dataset}.npy")
+        whole = of_sweep(scores, name).pivot(index="run", columns="approach", values="score")
+        whole_scores = {
+            approach: whole.loc[[run.name for run in sweep.usable], approach].to_numpy() for approach in whole
+        }
+        yield Case(_case_name(name), list(sweep.usable), sweep.truth, None, PUBLISHED, whole_scores=whole_scores)
+
+
+def _case_name(sweep: SweepName) -> str:
+    return f"{sweep.dataset.replace('-', '_')}-{sweep.method}-{'k' if sweep.task == 'n_clusters' else 'hyper'}"
 
 
 def _padded(case: Case, variant: str, noise: float, redrawn_share: float) -> Case:
@@ -152,18 +180,21 @@ def _sweep_folders(folders: list[Path]) -> list[Path]:
     return list(found.values())
 
 
-def add_folders(parser: argparse.ArgumentParser) -> None:
+def add_folders(parser: argparse.ArgumentParser, default: tuple[Path, ...] = (MADE_SWEEPS,)) -> None:
     """The arguments that the benchmarks of quality share."""
     parser.add_argument(
-        "folders", type=Path, nargs="*", default=[Path("results/sweeps")], help="default: results/sweeps"
+        "folders", type=Path, nargs="*", default=default, help=f"default: {' '.join(map(str, default))}"
     )
     parser.add_argument("--threads", type=int)
 
 
 def cases_in(parser: argparse.ArgumentParser, folders: list[Path], stress: bool) -> Iterator[Case]:
-    """Every sweep of the folders and, with `stress`, its harder variants."""
+    """Every sweep of the folders and, with `stress`, the harder variants of those that are not published ones."""
+    published = [folder for folder in folders if (folder / "outline.json").is_file()]
     try:
-        paths = _sweep_folders(folders)
+        if len(published) > 1:
+            raise InputError("name one published experiment at a time, as their sweeps may have the same names")
+        paths = _sweep_folders([folder for folder in folders if folder not in published])
     except InputError as error:
         parser.error(str(error))
     for _, of_dataset in groupby(paths, lambda path: (path.parent, path.name.partition("-")[0])):
@@ -172,3 +203,5 @@ def cases_in(parser: argparse.ArgumentParser, folders: list[Path], stress: bool)
             yield from (case, *(stressed(case) if stress else ()))
         if stress and len(cases) > 1:
             yield pooled(cases)
+    for folder in published:
+        yield from published_cases(folder)

@@ -111,9 +111,13 @@ def judge(case: Case, scorer: str, threads: int | None, cache: Path) -> Outcome:
         ranking = _rank(case, scorer, threads, assess=True)
         if case.variant == AS_MADE:
             outcome["same_verdict"] = float(_rank(case, scorer, threads, True, seed=1).verdict == ranking.verdict)
-        return outcome | choice_outcome(case, _negated_ranks(case, ranking)) | _answers_outcome(case, ranking)
-    scores = _cached_scores(case, scorer, threads, cache) if scorer in _CACHED else _scores(case, scorer, threads)
-    outcome |= choice_outcome(case, scores)
+        scores = _negated_ranks(case, ranking)
+        outcome |= choice_outcome(case, scores) | _answers_outcome(case, ranking)
+    else:
+        scores = _cached_scores(case, scorer, threads, cache) if scorer in _CACHED else _scores(case, scorer, threads)
+        outcome |= choice_outcome(case, scores)
+    if scorer in case.whole_scores:
+        outcome["spearman_whole"] = spearman(scores, case.whole_scores[scorer])
     if scorer == "HBGF" and case.variant == AS_MADE:
         outcome["consensus_gain"] = nmi(case.truth, hbgf_consensus(case.runs)) - case.nmi.max()
     return outcome

@@ -2,6 +2,7 @@
 
 A folder has runs/DATASET-NAME/ for each sweep, and truth/DATASET.npy. A sweep that varies K has a name that ends
 in -k. With raw/DATASET.npy, the approach "raw" is judged too. Indices are the silhouette.
+A folder may also be an experiment in results/published.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.cases import AS_MADE, Case, add_folders, cases_in
+from benchmarks.cases import AS_MADE, FULL_SIZE_STUDY, MADE_SWEEPS, PUBLISHED, Case, add_folders, cases_in
 from benchmarks.judging import ORACLE, judge
 from benchmarks.peers import PEERS
 from benchmarks.quality_tables import STRESSED, print_tables
@@ -25,7 +26,7 @@ _DECIMALS = 4
 
 
 def _takes_part(scorer: str, case: Case) -> bool:
-    if case.variant != AS_MADE:
+    if case.variant not in (AS_MADE, PUBLISHED):
         return scorer in STRESSED or scorer not in _SCORERS
     return scorer != "raw" or case.raw is not None
 
@@ -44,7 +45,7 @@ def _outcomes(cases: Iterator[Case], arguments: argparse.Namespace) -> pd.DataFr
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add_folders(parser)
+    add_folders(parser, default=(MADE_SWEEPS, FULL_SIZE_STUDY))
     add("--scorers", nargs="+", default=_SCORERS, metavar="NAME", help=f"default: {', '.join(_SCORERS)}")
     add("--also", nargs="+", default=[], metavar="MODULE:FUNCTION", help="your own approaches, judged beside them")
     add("--stress", action="store_true", help="also judge harder variants of the sweeps")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from scipy import stats
 
-from benchmarks.cases import AS_MADE
+from benchmarks.cases import AS_MADE, PUBLISHED
 from unispace.selection.approaches import DEFAULT_APPROACH
 
 # The scorers that are also judged on the harder variants.
@@ -85,6 +85,21 @@ def _stress(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
         yield row
 
 
+def _published(outcomes: pd.DataFrame) -> Iterator[dict[str, object]]:
+    """Plain means over the sweeps: their few data sets allow no interval."""
+    for scorer, own in outcomes.groupby("scorer", sort=False):
+        means = {title: f"{own[column].mean():z.{decimals}f}" for column, (title, decimals) in _CHOICE.items()}
+        whole = own.get("spearman_whole", pd.Series()).dropna()
+        yield {
+            "scorer": scorer,
+            **{title: mean.replace("nan", "") for title, mean in means.items()},
+            "lowest Spearman with NMI": f"{own['spearman_nmi'].min():z.2f}",
+            "Spearman with its scores on the whole embeddings (lowest)": (
+                f"{whole.mean():.3f} ({whole.min():.2f})" if len(whole) else ""
+            ),
+        }
+
+
 def markdown_tables(outcomes: pd.DataFrame) -> dict[str, str]:
     """By title, each table for which there are outcomes."""
     outcomes = outcomes.set_index(["dataset", "sweep"])
@@ -93,7 +108,8 @@ def markdown_tables(outcomes: pd.DataFrame) -> dict[str, str]:
     if (as_made["scorer"] == DEFAULT_APPROACH).any():
         tables["The default's other answers"] = _answers(as_made)
         tables["The default, by verdict"] = _by_verdict(as_made)
-    tables["Stress tests"] = _stress(outcomes[outcomes["variant"] != AS_MADE])
+    tables["Stress tests"] = _stress(outcomes[~outcomes["variant"].isin([AS_MADE, PUBLISHED])])
+    tables["Published sweeps"] = _published(outcomes[outcomes["variant"] == PUBLISHED])
     frames = {title: pd.DataFrame(rows) for title, rows in tables.items()}
     return {
         title: frame.to_markdown(index=False, disable_numparse=True) for title, frame in frames.items() if len(frame)
@@ -101,8 +117,8 @@ def markdown_tables(outcomes: pd.DataFrame) -> dict[str, str]:
 
 
 def print_tables(outcomes: pd.DataFrame) -> None:
-    as_made = outcomes[outcomes["variant"] == AS_MADE]
-    print(f"{as_made['sweep'].nunique()} sweeps of {as_made['dataset'].nunique()} data sets; 95% intervals")
+    for variant, own in outcomes[outcomes["variant"].isin([AS_MADE, PUBLISHED])].groupby("variant"):
+        print(f"{own['sweep'].nunique()} sweeps of {own['dataset'].nunique()} data sets, {variant}")
     for title, table in markdown_tables(outcomes).items():
         print(f"\n## {title}\n\n{table}")
 

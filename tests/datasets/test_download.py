@@ -8,11 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 
-from tests.datasets.published_files import write_usps
+from tests.datasets.published_files import WRITERS, write_data4torch, write_usps
 from tests.workflow.running import planned_jobs, snakemake
 from unispace import InputError
 from unispace.datasets import builtin as downloading
 from unispace.datasets.builtin import BUILTIN, Remote, download, fetch, remotes_in_use
+from unispace.experiment.plan import Plan
 
 CONTENT = bytes(range(256)) * 999
 SHA256 = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
@@ -112,6 +113,24 @@ def test_another_edition_is_fetched_under_its_own_name_and_used_by_the_next_plan
     with pytest.raises(InputError, match="Run the workflow again"):
         fetch(tmp_path / "usps/usps_all.mat")
     assert [remote.name for remote in remotes_in_use("usps", tmp_path / "usps")] == ["data4torch.h5"]
+
+
+@pytest.mark.parametrize("name", ["usps", "mnist-test", "cmu-pie", "coil-20", "umist"])
+def test_jules_edition_is_downloaded_even_beside_the_publishers_files(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "mine" / name
+    folder.mkdir(parents=True)
+    WRITERS[name](folder)
+    config = {"experiment": "e", "data": "mine", "datasets": [{"name": name, "edition": "jule"}]}
+    config["methods"] = [{"name": "jule", "tasks": ["hyperparameters"]}]
+    ((file, remote),) = Plan(config).downloads.items()
+    assert file == f"results/store/downloads/{name}/data4torch.h5"
+    assert remote.url.lower().endswith(f"/datasets/{name}/data4torch.h5")
+    write_data4torch(folder)
+    assert not Plan(config).downloads
+    for dataset in ({"name": "coil-100"}, {"name": name, "path": str(folder / "data4torch.h5")}):
+        with pytest.raises(InputError, match=r"datasets\[0\]\.edition"):
+            Plan(config | {"datasets": [dataset | {"edition": "jule"}]})
 
 
 def test_a_mirror_is_the_only_source(server, tmp_path, monkeypatch):

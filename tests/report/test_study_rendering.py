@@ -15,7 +15,7 @@ from unispace.experiment.chosen import Outcome
 from unispace.experiment.outline import OUTCOME_FILE, read_outline
 from unispace.io.files import write_text
 from unispace.jobs import Job
-from unispace.jobs.presenting import RebuildingTask, rebuild_tables
+from unispace.jobs.publishing import RebuildingTask, rebuild_tables
 from unispace.study.contents import paper_figures
 from unispace.study.figures import draw_paper_figure
 from unispace.study.page import study_page

@@ -9,7 +9,7 @@ from tools import join_parts
 from unispace.experiment.config import parse_config
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job
-from unispace.jobs.presenting import RebuildingTask, rebuild_tables
+from unispace.jobs.publishing import RebuildingTask, rebuild_tables
 
 PUBLISHED = sorted(file.parent for file in (ROOT / "results/published").glob("*/outline.json"))
 QUICK = ("full-size-usps-depict-k", "pvc")

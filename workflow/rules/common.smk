@@ -102,6 +102,8 @@ PUBLISHED_FILES = [
     *table_files(TABLES, ["csv", "md"]),
     *figure_files(FIGURES, ["png"]),
 ]
+ARCHIVED_FILES = [*{*PUBLISHED_FILES, *(f"{RESULTS}/{name}.csv" for name in COLLECTED), *TABLE_FILES, *FIGURE_FILES}]
+ARCHIVED_FILES.sort()
 
 
 wildcard_constraints:

@@ -183,9 +183,20 @@ def supplement_task(wildcards):
     }
 
 
+def handing_on(files, datasets):
+    runs = {name: [] for name in datasets}
+    for sweep in PLAN.sweeps.values():
+        runs.get(sweep.dataset, []).extend(sweep.files)
+    files = [file.removeprefix(f"{RESULTS}/") for file in files]
+    return {"folder": RESULTS, "files": files, "outline": OUTLINE, "runs": runs}
+
+
 def publishing_task(wildcards):
-    files = [file.removeprefix(f"{RESULTS}/") for file in PUBLISHED_FILES]
-    return {"folder": RESULTS, "files": files, "outline": OUTLINE}
+    return handing_on(PUBLISHED_FILES, PLAN.datasets_with_published_runs)
+
+
+def archiving_task(wildcards):
+    return handing_on(ARCHIVED_FILES, PLAN.datasets)
 
 
 def rebuilding_task(wildcards):

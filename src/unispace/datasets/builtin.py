@@ -60,6 +60,11 @@ class Builtin(NamedTuple):
 _DATA4TORCH = Edition(("data4torch.h5",), loaders.data4torch)
 
 
+def _jules_file(folder: str, blob_id: str) -> tuple[Remote]:
+    """The paper's own input."""
+    return (Remote(f"{_JULE}/datasets/{folder}/data4torch.h5", f"git:{blob_id}"),)
+
+
 def _with_data4torch(load: Callable[..., loaders.Collection], *patterns: str) -> tuple[Edition, ...]:
     return _DATA4TORCH, Edition(patterns, load)
 
@@ -77,7 +82,7 @@ BUILTIN = {
             ),
         ),
         paper_shape=(11000, 16, 16),
-        other_edition=(Remote(f"{_JULE}/datasets/USPS/data4torch.h5", "git:96b9edfaa7d46e1b1d3c40c833979aa856f8ef70"),),
+        other_edition=_jules_file("USPS", "96b9edfaa7d46e1b1d3c40c833979aa856f8ef70"),
     ),
     "ytf": Builtin(
         "YTF",
@@ -110,6 +115,7 @@ BUILTIN = {
         ),
         paper_shape=(10000, 28, 28),
         other_addresses=("https://storage.googleapis.com/cvdf-datasets/mnist",),
+        other_edition=_jules_file("MNIST-test", "8e3907aa13431803228d5278ad88c0fb32e19ffa"),
     ),
     "cmu-pie": Builtin(
         "CMU-PIE",
@@ -122,12 +128,13 @@ BUILTIN = {
             ),
         ),
         paper_shape=(2856, 32, 32),
+        other_edition=_jules_file("CMU-PIE", "a0beb23100aa30180fb677f9a4d643983442d6c9"),
     ),
     "umist": Builtin(
         "UMist",
         20,
         _with_data4torch(loaders.matlab_faces, "UMIST.mat"),
-        (Remote(f"{_JULE}/datasets/UMist/data4torch.h5", "git:69565ec8a2c4f4f8ccf9356b3813ff1b730b3796"),),
+        _jules_file("UMist", "69565ec8a2c4f4f8ccf9356b3813ff1b730b3796"),
         paper_shape=(575, 112, 92),
     ),
     "coil-20": Builtin(
@@ -142,6 +149,7 @@ BUILTIN = {
         ),
         paper_shape=(1440, 128, 128),
         other_addresses=(f"{_COIL_EARLIER}/coil-20",),
+        other_edition=_jules_file("COIL-20", "7a6fb42bd7d4416e06a9e2c561e9819c25d7293c"),
     ),
     "coil-100": Builtin(
         "COIL-100",
@@ -271,6 +279,16 @@ def remotes_in_use(name: str, folder: Path) -> tuple[Remote, ...]:
         if are_there(builtin.other_edition) and not are_there(builtin.remotes)
         else builtin.remotes
     )
+
+
+def is_jules_file(file: Path) -> bool:
+    return _matches(file, *_DATA4TORCH.patterns)
+
+
+def jules_remotes(name: str) -> tuple[Remote, ...]:
+    """The paper's own input, if JULE's repository has it."""
+    remotes = (*BUILTIN[name].remotes, *BUILTIN[name].other_edition)
+    return tuple(remote for remote in remotes if is_jules_file(Path(remote.name)))
 
 
 def fetch(target: Path, mirror: str | None = None) -> None:

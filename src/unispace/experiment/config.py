@@ -66,6 +66,8 @@ class Dataset(Checked):
     """Shown in tables and figures; by default the name."""
     path: str | None = None
     """A folder of images, or FILE[:KEY] with one row or image per sample. Not needed for a built-in set."""
+    edition: Literal["jule"] | None = None
+    """For a built-in set of images: use JULE's data4torch.h5, the paper's own input, and not the publisher's files."""
     second_view: str | None = None
     """FILE[:KEY] with the features of view 2; `path` is then view 1."""
     pairs: str | None = None
@@ -283,6 +285,8 @@ class Config(Checked):
     """Also ranks the runs of all methods on a data set together."""
     anonymous: bool = False
     """Leaves the samples' ids and content out of the pages."""
+    publish_runs: bool | None = None
+    """Whether the target `publish` keeps compact runs and the true classes. By default, only of built-in data sets."""
     exclude: list[Exclusion] = []
     scoring: Scoring = Scoring()
     pvc_supplement: Supplement | None = None

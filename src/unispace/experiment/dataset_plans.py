@@ -11,6 +11,8 @@ from unispace.datasets.builtin import (
     Remote,
     expected_files,
     find_files,
+    is_jules_file,
+    jules_remotes,
     open_builtin,
     remotes_in_use,
     require_paper_shape,
@@ -130,9 +132,16 @@ def _require_paper_data(name: str, dataset: Dataset, files: list[Path] | None, w
         require_paper_shape(name, open_builtin(name, list(map(str, files))).shape, files[0])
 
 
-def _downloads(name: str, config: Config) -> dict[str, Remote]:
+def _sources(name: str, dataset: Dataset, where: str, config: Config) -> tuple[list[Path] | None, dict[str, Remote]]:
+    """The user's own copy, or else the downloads, by the file to make."""
+    files = find_files(name, data_folder(config))
     folder = f"{config.store_folder}/downloads/{name}"
-    return {f"{folder}/{remote.name}": remote for remote in remotes_in_use(name, Path(folder))}
+    remotes = remotes_in_use(name, Path(folder))
+    if dataset.edition and not (files and is_jules_file(files[0])):
+        files, remotes = None, jules_remotes(name)
+        if not remotes:
+            raise InputError(f"{where}.edition: JULE's repository has no data4torch.h5 of {BUILTIN[name].title}")
+    return files, {f"{folder}/{remote.name}": remote for remote in remotes if files is None}
 
 
 def _plan_builtin(name: str, dataset: Dataset, where: str, config: Config) -> DatasetPlan:
@@ -140,10 +149,9 @@ def _plan_builtin(name: str, dataset: Dataset, where: str, config: Config) -> Da
     idle_keys = ["image_shape", *_FOR_TABLES, *(["image_size"] if builtin.has_views else _FOR_VIEWS)]
     if given := [key for key in idle_keys if getattr(dataset, key, None)]:
         raise InputError(f"{where}.{given[0]}: does not apply to {builtin.title}")
-    files = find_files(name, data_folder(config))
+    files, downloads = _sources(name, dataset, where, config)
     if config.paper_shapes:
         _require_paper_data(name, dataset, files, where)
-    downloads = _downloads(name, config) if files is None else {}
     checksums = [source_checksum(file) for file in files or ()]
     checksums += [remote.checksum.removeprefix("sha256:") for remote in downloads.values()]
     places = {"builtin": name, "files": list(map(str, files or downloads)), "paper_shape": config.paper_shapes}
@@ -185,6 +193,8 @@ def _column_among_data(dataset: Dataset, key: str, views: list[Path], where: str
 def _plan_own(dataset: Dataset, where: str, seed: int) -> DatasetPlan:
     places = {key: getattr(dataset, key) for key in ("path", "second_view", "pairs") if getattr(dataset, key)}
     files = [existing_reference(reference, f"{where}.{key}") for key, reference in places.items()]
+    if dataset.edition:
+        raise InputError(f"{where}.edition: applies only to a built-in data set, which has no `path`")
     if not dataset.second_view and (given := [key for key in _FOR_VIEWS if getattr(dataset, key)]):
         raise InputError(f"{where}.{given[0]}: needs a `second_view`")
     if dataset.second_view and (folders := [file for file in files if not is_data_file(file)]):

@@ -107,6 +107,12 @@ class Plan:
         )
 
     @property
+    def datasets_with_published_runs(self) -> list[str]:
+        """Runs and classes tell of each sample, so those of a user's own data are published only on request."""
+        wanted = self.config.publish_runs
+        return [name for name, plan in self.datasets.items() if (not plan.config.path if wanted is None else wanted)]
+
+    @property
     def two_view_sweeps(self) -> list[str]:
         """The folders of the sweeps whose runs also match the rows of two views."""
         trainers = {method.name: trainer_of(method) for method in self.config.methods}

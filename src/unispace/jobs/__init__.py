@@ -17,8 +17,8 @@ _JOBS_BY_STAGE = {
     "data": "download prepare_data describe_data",
     "training": "pretrain train train_together",
     "scoring": "score_sweep pool_methods lay_out_candidates collect judge_held_out write_matching",
-    "presenting": "show_ranking write_tables draw_figures plot_candidates judge_supplement write_report "
-    "publish rebuild_tables",
+    "presenting": "show_ranking write_tables draw_figures plot_candidates judge_supplement write_report",
+    "publishing": "publish archive rebuild_tables",
 }
 STAGES = {job: stage for stage, jobs in _JOBS_BY_STAGE.items() for job in jobs.split()}
 """The module of this package in which each job lies."""

@@ -5,7 +5,6 @@ matplotlib and the scoring code are slow to load, so only the jobs that need the
 
 import json
 import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +15,9 @@ import yaml
 from unispace.datasets.description import load_truth
 from unispace.datasets.samples import Samples
 from unispace.experiment.chosen import Outcome
-from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline, read_outline, write_outline
-from unispace.experiment.results import of_chooser, read_results, summaries
+from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline
 from unispace.io.csv_files import write_csv
-from unispace.io.files import atomic_path, files_at, write_text
+from unispace.io.files import write_text
 from unispace.jobs import ALONE_VARIABLE, COMMAND_VARIABLE, Job
 from unispace.jobs.scoring import ScoringTask, cached_ranking
 from unispace.report.contents import read_contents
@@ -58,18 +56,6 @@ class SupplementTask(NamedTuple):
 class ReportTask(NamedTuple):
     outline: Outline
     config: dict[str, Any]
-
-
-class PublishingTask(NamedTuple):
-    folder: Path
-    files: list[Path]
-    outline: Outline
-
-
-class RebuildingTask(NamedTuple):
-    folder: Path
-    checksum: str = ""
-    """Of the folder, so that an edit in it makes this another task."""
 
 
 def show_ranking(task: RankingTask, job: Job) -> None:
@@ -149,33 +135,3 @@ def write_report(task: ReportTask, job: Job) -> None:
     config = yaml.safe_dump(task.config, sort_keys=False, allow_unicode=True, default_flow_style=None)
     write_text(job.out / "config.yaml", config)
     write_text(job.out / "report.html", study_page(task.outline, job.out))
-
-
-def publish(task: PublishingTask, job: Job) -> None:
-    """Copy the small, lasting part of an experiment's results: enough to rebuild its tables."""
-    _copy_files(task.files, task.folder, job.out)
-    write_outline(task.outline, job.out)
-
-
-def rebuild_tables(task: RebuildingTask, job: Job) -> None:
-    """Derive a published experiment's correlations, tables and comparison figure again, from its scores."""
-    from unispace.study.figures import draw_paper_figure
-
-    outline = read_outline(task.folder)
-    names = [file.relative_to(task.folder) for file in files_at(task.folder)]
-    _copy_files([name for name in names if name.parts[0] not in ("tables", "figures")], task.folder, job.out)
-    runs, scores = (read_results(task.folder / f"{name}.csv") for name in ("runs", "scores"))
-    rankings = task.folder / "rankings.csv"  # not every published experiment has it
-    own_rankings = of_chooser(read_results(rankings), outline) if rankings.is_file() else None
-    for name, table in summaries(outline, runs, scores, own_rankings).items():
-        write_csv(job.out / f"{name}.csv", table)
-    write_tables(outline, job)
-    for plan in contents.paper_figures(outline):
-        if plan.name in (contents.COMPARISON_FIGURE, contents.RANKS_FIGURE):
-            draw_paper_figure(plan, outline, job.out)
-
-
-def _copy_files(names: list[Path], source: Path, target: Path) -> None:
-    for name in names:
-        with atomic_path(target / name) as scratch:
-            shutil.copyfile(source / name, scratch)

@@ -27,11 +27,13 @@ _NO_CAUSE = "it ended without a message. It may have been stopped, or have run o
 # Trainers have a version number instead, so that a refactoring retrains nothing.
 _READING = ("base", "io", "runs", "datasets")
 _SCORING = (*_READING, "embedding", "metrics", "selection", "experiment", "jobs/scoring.py")
+_PRESENTING = (*_SCORING, "report", "study", "jobs/presenting.py")
 _CODE = {
     "data": (*_READING, "training/encoders.py", "jobs/data.py"),
     "training": (),
     "scoring": _SCORING,
-    "presenting": (*_SCORING, "report", "study", "jobs/presenting.py"),
+    "presenting": _PRESENTING,
+    "publishing": (*_PRESENTING, "jobs/publishing.py"),
 }
 
 

@@ -21,7 +21,7 @@ CURVE_PREFIX = f"{OWN_PREFIX}curve/"
 CONTENT_KEYS = ("embedding", "labels")
 
 
-def write_run(path: Path, run: Run, provenance: Mapping[str, Any]) -> None:
+def write_run(path: Path, run: Run, provenance: Mapping[str, Any], compressed: bool = False) -> None:
     """Write a run with all its extras, atomically. `provenance` says how it was made, in JSON's types."""
     record = {
         "format_version": FORMAT_VERSION,
@@ -35,7 +35,7 @@ def write_run(path: Path, run: Run, provenance: Mapping[str, Any]) -> None:
         arrays |= {"embedding": run.embedding, "labels": run.labels}
     arrays |= run.extras
     with atomic_path(path) as scratch:
-        np.savez(scratch, **arrays)
+        (np.savez_compressed if compressed else np.savez)(scratch, **arrays)
 
 
 def is_stored_run(path: Path) -> bool:
@@ -57,7 +57,10 @@ def stored_run(name: str, arrays: Mapping[str, Any], source: str) -> Run:
         status = Status(record["status"])
         content = {} if status is Status.DIVERGED else {key: _required(arrays, key) for key in CONTENT_KEYS}
         if content:
-            content["embedding"] = spilled(content["embedding"])
+            embedding, labels = content["embedding"], content["labels"]
+            if embedding.dtype == np.int8:  # a published experiment's compact copy
+                embedding, labels = embedding.astype(np.float32, order="C"), labels.astype(np.int64)
+            content = {"embedding": spilled(embedding), "labels": labels}
         return Run(
             name,
             **content,

@@ -1,0 +1,34 @@
+"""Copies of stored runs that are small enough for git, and still give nearly the same scores (docs/formats.md)."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from unispace.base.arrays import Array
+from unispace.metrics.principal_components import principal_components
+from unispace.runs.run import Status
+from unispace.runs.store import read_provenance, read_run, write_run
+
+_COMPONENTS = 16
+
+
+def compact_embedding(embedding: Array) -> Array:
+    """The leading principal components in 8 bits. They share one step, so distances keep their proportions."""
+    scores = principal_components(embedding, _COMPONENTS).scores
+    return np.asarray(np.rint(scores * (127 / np.abs(scores).max())), np.int8, order="F")
+
+
+def write_compact_run(stored: Path, target: Path) -> None:
+    """Copy a stored run's partition, settings and origin, with a compact embedding and without its model."""
+    run = replace(read_run("", str(stored)), extras={})
+    if run.status in (Status.NON_FINITE, Status.CONSTANT_EMBEDDING):  # it has no components, and gets no score
+        run = replace(run, embedding=np.zeros((len(run.labels), 1), np.int8))
+    elif run.has_embedding:
+        run = replace(run, embedding=compact_embedding(run.embedding))
+    write_run(target, replace(run, labels=narrowed(run.labels)), read_provenance(stored), compressed=True)
+
+
+def narrowed(labels: Array) -> Array:
+    """In the smallest signed type that holds them."""
+    return labels.astype(np.min_scalar_type(-int(labels.max(initial=0)) - 1))
