@@ -26,9 +26,7 @@ methods:
 
 pvc_supplement:
   alignment_dataset: wikipedia
-  baselines:
-    autoencoder_widths: [128, 128, 256, 10]
-    autoencoder_epochs: 40
+  baselines: # the matching is the supplement's own
     hidden_widths: [256, 128]
     epochs: 40
     kernel_rows: 1500

@@ -11,7 +11,6 @@ import numpy as np
 
 from unispace import __version__
 from unispace.datasets.description import load_truth
-from unispace.experiment.compact import narrowed, write_compact_run
 from unispace.experiment.outline import Outline, read_outline, write_outline
 from unispace.experiment.results import of_chooser, read_results, summaries
 from unispace.io.csv_files import write_csv
@@ -20,6 +19,7 @@ from unispace.jobs import Job
 from unispace.jobs.presenting import write_tables
 from unispace.runs.listings import is_run_in_store
 from unispace.study import contents
+from unispace.study.compact import narrowed, write_compact_run
 
 _ARCHIVE_README = """The experiment "{experiment}", as unispace {version} archived it.
 
@@ -86,7 +86,7 @@ def rebuild_tables(task: RebuildingTask, job: Job) -> None:
         write_csv(job.out / f"{name}.csv", table)
     write_tables(outline, job)
     for plan in contents.paper_figures(outline):
-        if plan.name == contents.COMPARISON_FIGURE:
+        if plan.name in (contents.COMPARISON_FIGURE, contents.RANKS_FIGURE):
             draw_paper_figure(plan, outline, job.out)
 
 
