@@ -23,7 +23,7 @@ from unispace.datasets.description import describe_dataset
 from unispace.datasets.loaders import csv_numbers
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order
-from unispace.experiment.chosen import held_out_scores
+from unispace.experiment.chosen import LOWEST_TRUSTED_SCORE, held_out_scores
 from unispace.experiment.outline import SweepPlan
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job, data, training
@@ -102,21 +102,19 @@ def aligned(name: str, seed: int) -> Rows:
 
 
 def choose_lambda(name: str, seed: int) -> Rows:
-    """The NMI of the run that held-out pairs choose, of the ranking's choice, of the best, and of each view alone."""
+    """The NMI of the best run, of the ranking's choice, of the best match of held-out pairs, and of each view alone."""
     changes = {"seed": seed, "datasets": [dataset_named(name)], "methods": [pvc_method("pvc-lambda", name)]}
     sweep, runs, samples, classes = trained(shipped("pvc-lambda") | changes)
     quality = {run.name: nmi(classes, run.labels) for run in runs}
     scores = held_out_scores(sweep, runs)
     by_ranking = rank({run.name: (run.embedding, run.labels) for run in runs}, n_jobs=1).best
-    chosen = next(iter(scores.query("chosen == 1")["run"]), by_ranking)
     k = len(np.unique(classes))
     yield {
         "best pair score": scores["score"].max(),
-        "warned": not scores["chosen"].any(),
+        "warned": scores["score"].max() < LOWEST_TRUSTED_SCORE,
         "best": max(quality.values()),
-        "chosen": quality[chosen],
-        "ranking alone": quality[by_ranking],
-        "pair score alone": quality[scores.loc[scores["score"].idxmax(), "run"]],
+        "by the ranking": quality[by_ranking],
+        "by the pair score": quality[scores.loc[scores["score"].idxmax(), "run"]],
         "view 1": nmi(classes, kmeans(samples.data, k, 20, seed).labels),
         "view 2": nmi(classes[hiding_order(len(classes), seed)], kmeans(samples.second_view, k, 20, seed).labels),
     }

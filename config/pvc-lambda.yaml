@@ -1,4 +1,4 @@
-# Choosing PVC's lambda by held-out known pairs, with the networks and schedules of pvc.yaml (docs/reproduction.md).
+# PVC's lambda by the ranking, beside each run's match of held-out pairs, trained as in pvc.yaml (docs/reproduction.md).
 experiment: pvc-lambda
 
 datasets:

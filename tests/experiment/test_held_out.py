@@ -1,10 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
-from unispace.experiment.chosen import held_out_notes, held_out_scores, pair_score, read_held_out_choices
+from unispace.experiment.chosen import held_out_notes, held_out_scores, pair_score
 from unispace.experiment.plan import Plan
 from unispace.runs.run import Run, Status
 
@@ -34,8 +33,8 @@ def test_collapsed_codes_score_as_chance():
     assert pair_score(0 * CODES, 0 * CODES) == 0.5
 
 
-def judged(noises, repetitions=1):
-    plan = plan_of(settings={"held_out_share": 0.2}, grid={"alignment_weight": [1, 2, 3]}, repetitions=repetitions)
+def judged(noises):
+    plan = plan_of(settings={"held_out_share": 0.2}, grid={"alignment_weight": [1, 2, 3]})
     (folder,) = plan.held_out_sweeps
     sweep = plan.sweeps[folder]
     planned = sorted(sweep.trained, key=lambda run: (run.setting, run.repetition))
@@ -43,40 +42,13 @@ def judged(noises, repetitions=1):
     return plan.outline, held_out_scores(sweep, [*runs, Run(planned[-1].name, status=Status.DIVERGED)])
 
 
-@pytest.mark.parametrize(
-    ("noises", "chosen", "note"),
-    [
-        ((1, 0.1), [0, 1], "the held-out pairs choose alignment_weight=2"),
-        ((5, 9), [0, 0], "one view alone may give better clusters"),
-        ((), [], None),
-    ],
-)
-def test_the_best_run_is_chosen_unless_all_match_poorly(noises, chosen, note):
+@pytest.mark.parametrize(("noises", "is_warned"), [((9, 0.1), False), ((5, 9), True), ((), False)])
+def test_a_warning_comes_only_if_all_runs_match_poorly(noises, is_warned):
     outline, scores = judged(noises)
-    assert scores["chosen"].tolist() == chosen
-    assert [note in found for found in held_out_notes(outline, scores)] == [True] * bool(note)
-
-
-def test_one_lucky_seed_does_not_choose_its_setting():
-    _, scores = judged((0.01, 9, 0.6, 0.4), repetitions=2)
-    assert scores["chosen"].tolist() == [0, 0, 0, 1]
-
-
-@pytest.mark.parametrize(
-    ("change", "n_choices"),
-    [
-        (lambda runs: runs, 1),
-        (lambda runs: runs.assign(run=["a", "b"]), 0),
-        (lambda runs: runs.assign(file=["a.npz", "b.npz"]), 0),
-        (lambda runs: pd.concat([runs, runs[:1].assign(run="new", file="new.npz")]), 0),
-    ],
-    ids=["same", "renamed", "retrained", "widened"],
-)
-def test_a_choice_that_an_earlier_config_left_is_ignored(change, n_choices, tmp_path):
-    _, scores = judged((1, 0.1))
-    scores.to_csv(tmp_path / "held_out.csv", index=False)
-    change(scores.drop(columns=["score", "chosen"]).assign(status="ok")).to_csv(tmp_path / "runs.csv", index=False)
-    assert len(read_held_out_choices(tmp_path)) == n_choices
+    assert len(scores) == len(noises)
+    assert ["one view alone may give better clusters" in note for note in held_out_notes(outline, scores)] == [
+        True
+    ] * is_warned
 
 
 @pytest.mark.parametrize(("shares", "is_judged"), [([0.2], True), ([0.1, 0.2], False), ([0, 0.2], False), ([0], False)])

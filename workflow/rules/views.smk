@@ -23,7 +23,6 @@ rule judge_held_out:
 rule write_matching:
     input:
         choices=f"{RESULTS}/choices.csv",
-        held_out=HELD_OUT_FILES,
         runs=trained_runs,
         data=data_file,
     output:

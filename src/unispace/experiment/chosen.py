@@ -1,4 +1,4 @@
-"""The runs that an experiment has chosen: by their ranking or, on two views, by held-out pairs."""
+"""The runs that an experiment has chosen and, on two views, their matchings and how well those fit held-out pairs."""
 
 import json
 from pathlib import Path
@@ -14,9 +14,7 @@ from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order, row_names
 from unispace.experiment.outline import OUTCOME_FILE, RANKING_FOLDER, Outline, SweepPlan
 from unispace.experiment.results import SWEEP, of_sweep, read_results
-from unispace.metrics.indices import NO_INDEX
 from unispace.runs.run import Run
-from unispace.selection.tables import ranks
 
 SWEEP_EXPERIMENT = "sweep"
 """The name of the experiment that `unispace sweep` runs in its folder."""
@@ -26,7 +24,7 @@ HELD_OUT_FILE = "held_out.csv"
 # Halfway from chance to perfect. Below it, a run that matches better has mostly bent one view to the other's noise.
 LOWEST_TRUSTED_SCORE = 0.75
 MATCHING_COLUMNS = ("view_1", "view_2", "known", "cluster", "run")
-_HELD_OUT_COLUMNS = [*SWEEP, "run", "score", "chosen", "file"]
+_HELD_OUT_COLUMNS = [*SWEEP, "run", "score", "file"]
 
 
 class Outcome(NamedTuple):
@@ -62,8 +60,6 @@ def chosen_runs(folder: Path) -> dict[str, tuple[str, Path]]:
         outcome = _outcome_of(results, key)
         if outcome and (outcome.answer or {}).get("best") != row.get("pooled_run", row["run"]):
             raise InputError(f"{folder}: is unfinished, as its rankings and tables differ. Run the workflow again.")
-    for _, row in read_held_out_choices(results).iterrows():
-        winners["/".join(row[SWEEP])] = row
 
     files = read_results(results / "runs.csv").set_index([*SWEEP, "run"])["file"]
     working_directory = results.absolute().parents[1]
@@ -116,53 +112,20 @@ def _score_of(run: Run) -> float:
 
 
 def held_out_scores(sweep: SweepPlan, runs: list[Run]) -> pd.DataFrame:
-    """A sweep's rows of held_out.csv.
-
-    The best run of the setting with the best mean is chosen, unless even that setting matches the pairs poorly.
-    """
+    """A sweep's rows of held_out.csv. They choose no run: the one that matches best often has worse clusters."""
     rows = [{"run": run.name, "score": _score_of(run), "file": run.source} for run in runs if run.status == "ok"]
-    table = pd.DataFrame(rows, columns=_HELD_OUT_COLUMNS).assign(**sweep.columns, chosen=0)
-    if table.empty:
-        return table
-    settings = table["run"].map({run.name: run.setting for run in sweep.trained})
-    best = int(ranks(table["score"].to_numpy(), NO_INDEX, settings.tolist()).argmin())
-    if table.loc[settings == settings[best], "score"].mean() >= LOWEST_TRUSTED_SCORE:
-        table.loc[best, "chosen"] = 1
-    return table
+    return pd.DataFrame(rows, columns=_HELD_OUT_COLUMNS).assign(**sweep.columns)
 
 
 def held_out_notes(outline: Outline, scores: pd.DataFrame) -> list[str]:
-    """For each sweep, the run that its held-out pairs choose, or a warning."""
-    notes = []
-    for sweep in outline.held_out:
-        own = of_sweep(scores, sweep)
-        if own["chosen"].any():
-            notes.append(
-                f"{outline.title(sweep)}: the held-out pairs choose {own.loc[own['chosen'] == 1, 'run'].item()}. "
-                "The matching and `unispace predict` use that run, whichever the ranking puts first. "
-                "Better matches do not always mean better clusters, so if the two differ, look at both."
-            )
-        elif len(own):
-            notes.append(
-                f"{outline.title(sweep)}: one view alone may give better clusters. No run matches the held-out "
-                f"pairs well (the best scores {own['score'].max():.2f}, and chance 0.50), so the ranking chooses. "
-                "Try `two_view_baseline` with the models first_view and second_view."
-            )
-    return notes
-
-
-def read_held_out_choices(folder: Path) -> pd.DataFrame:
-    """The chosen runs' rows of an experiment's held_out.csv, if it has one.
-
-    An earlier config may have left that file. So a choice counts only if it was made among all of today's runs.
-    """
-    if not (folder / HELD_OUT_FILE).is_file():
-        return pd.DataFrame(columns=_HELD_OUT_COLUMNS)
-    judged = read_results(folder / HELD_OUT_FILE)
-    runs = read_results(folder / "runs.csv").query("status == 'ok'")
-    current = runs[[*SWEEP, "run", "file"]].merge(judged, on=[*SWEEP, "run", "file"], how="left")
-    is_complete = current["chosen"].notna().groupby([current[column] for column in SWEEP]).transform("all")
-    return current[is_complete & (current["chosen"] == 1)]
+    """A warning for each sweep in which no run matches the held-out pairs well."""
+    best_scores = {outline.title(sweep): of_sweep(scores, sweep)["score"].max() for sweep in outline.held_out}
+    return [
+        f"{title}: one view alone may give better clusters. No run matches the held-out pairs well (the best "
+        f"scores {best:.2f}, and chance 0.50). Try `two_view_baseline` with the models first_view and second_view."
+        for title, best in best_scores.items()
+        if best < LOWEST_TRUSTED_SCORE
+    ]
 
 
 def matching_table(run: Run, samples: Samples, shuffle_seed: int | None) -> pd.DataFrame:

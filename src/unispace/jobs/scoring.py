@@ -129,9 +129,8 @@ def judge_held_out(task: HeldOutTask, job: Job) -> None:
 def write_matching(task: MatchingTask, job: Job) -> None:
     """Write the chosen run's clusters, with the row of view 2 that it matched to each row of view 1."""
     assert job.data is not None
-    by_ranking = results.of_chooser(read_results(task.folder / "choices.csv"), task.outline)
-    by_pairs = chosen.read_held_out_choices(task.folder)
-    names = [name for choices in (by_pairs, by_ranking) for name in of_sweep(choices, task.sweep)["run"]]
+    choices = results.of_chooser(read_results(task.folder / "choices.csv"), task.outline)
+    names = of_sweep(choices, task.sweep)["run"].tolist()
     table = pd.DataFrame(columns=chosen.MATCHING_COLUMNS)
     if names:
         best = next(read_run(run.name, run.file) for run in task.sweep.trained if run.name == names[0])

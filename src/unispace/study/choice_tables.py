@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from unispace.experiment.chosen import HELD_OUT_FILE, LOWEST_TRUSTED_SCORE
+from unispace.experiment.chosen import HELD_OUT_FILE
 from unispace.experiment.config import TASKS, index_in_column, scorer_title
 from unispace.experiment.outline import TASK_TITLES, Outline
 from unispace.experiment.results import SWEEP, of_chooser, of_sweep, read_descriptions, read_results
@@ -231,21 +231,19 @@ def _held_out_table(outline: Outline, folder: Path) -> Table:
     blocks = []
     for sweep in outline.held_out:
         own = of_sweep(values, sweep)
-        is_chosen = own["chosen"] == 1 if own["chosen"].any() else own["rank"].eq(1).fillna(False)
         columns = [
             number_cells(own["score"], 3, "max"),
             number_cells(own["rank"].astype(float), 0, "min"),
             number_cells(own["nmi"], 3, "max"),
-            [Cell("yes" if chosen else "") for chosen in is_chosen],
         ]
         blocks.append(Block(outline.title(sweep), labelled_rows(map(run_title, own["run"]), columns)))
     return Table(
         name="table_held_out",
         caption="How well each run matches the known pairs that were kept from its training.",
-        groups=["Pair score", "Place in the ranking", "NMI", "Chosen"],
+        groups=["Pair score", "Place in the ranking", "NMI"],
         blocks=blocks,
         values=values,
         note="The pair score is how often a row's own partner is nearer to it than another row's; chance gives 0.5. "
-        f"The highest chooses, unless it is below {LOWEST_TRUSTED_SCORE}. NMI is with the true labels, if any.",
+        "The ranking chooses the run. NMI is with the true labels, if any.",
         corner="Run",
     )

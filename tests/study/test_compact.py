@@ -1,0 +1,48 @@
+"""A compact run keeps its partition, its record and the proportions of its distances."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+from unispace.runs.run import Run, Status
+from unispace.runs.store import read_provenance, read_run, write_run
+from unispace.study.compact import compact_embedding, write_compact_run
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_distances_in_few_dimensions_keep_their_proportions(scale):
+    random = np.random.default_rng(0)
+    points = scale * (5 + random.normal(size=(200, 6)) * [9, 5, 3, 2, 1, 1] @ random.normal(size=(6, 90)))
+    compact = compact_embedding(points)
+    assert compact.dtype == np.int8
+    whole, kept = pdist(points), pdist(compact.astype(float))
+    np.testing.assert_allclose(kept / kept.mean(), whole / whole.mean(), atol=0.04)
+
+
+@pytest.mark.parametrize("n_clusters", [2, 128, 129, 300])
+def test_the_partition_and_the_record_stay_and_the_model_goes(n_clusters, tmp_path):
+    labels = np.arange(900) % (n_clusters + 1) - 1
+    embedding = np.random.default_rng(0).normal(size=(900, 4))
+    run = Run("", embedding, labels, hyperparameters={"rate": 0.1}, extras={"weights": np.ones(9)})
+    write_run(tmp_path / "whole.npz", run, {"seed": 7})
+    write_compact_run(tmp_path / "whole.npz", tmp_path / "compact.npz")
+    kept = read_run("", str(tmp_path / "compact.npz"))
+    np.testing.assert_array_equal(kept.labels, labels, strict=True)
+    assert (kept.hyperparameters, dict(kept.extras), kept.embedding.dtype) == ({"rate": 0.1}, {}, np.float32)
+    assert read_provenance(tmp_path / "compact.npz") == {"seed": 7}
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        Run("", status=Status.DIVERGED, reason="NaN"),
+        Run("", np.full((9, 3), np.nan), np.arange(9) % 2).checked(),
+        Run("", np.ones((9, 3)), np.arange(9) % 2).checked(),
+    ],
+    ids=lambda run: run.status,
+)
+def test_a_run_without_a_score_keeps_its_reason(run, tmp_path):
+    write_run(tmp_path / "whole.npz", run, {})
+    write_compact_run(tmp_path / "whole.npz", tmp_path / "compact.npz")
+    kept = read_run("", str(tmp_path / "compact.npz")).checked()
+    assert (kept.status, kept.reason) == (run.status, run.reason)
