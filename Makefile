@@ -53,9 +53,9 @@ endif
 test-slurm: $(READY)
 	$(BIN)/pytest -m slurm
 
-# Trains what the store lacks of that study, and makes results/published/full-size.
+# results/published/full-size, from the published parts of that study.
 full-size: $(READY)
-	$(BIN)/snakemake all publish --cores all --configfile config/full-size.yaml
+	$(BIN)/python -m tools.join_parts
 
 # Scores a published study's runs again. APPROACH is one or more of ours, or your own as module:function.
 score-published: $(READY)

@@ -87,7 +87,10 @@ def load_case(path: Path) -> Case:
 def published_cases(folder: Path) -> Iterator[Case]:
     """The labelled sweeps of an experiment that was published with its runs."""
     outline = read_outline(folder)
-    sweeps = [sweep for sweep in outline.sweeps if (folder / f"truth/{sweep.dataset}.npy").is_file()]
+    runs = read_results(folder / "runs.csv")
+    kept = runs[[(folder / file).is_file() for file in runs["file"]]]
+    labelled = [sweep for sweep in outline.sweeps if (folder / f"truth/{sweep.dataset}.npy").is_file()]
+    sweeps = [sweep for sweep in labelled if len(of_sweep(kept, sweep))]
     if not sweeps:
         raise InputError(f"{folder} was published without its runs, or has no true labels")
     scores = in_variant(read_results(folder / "scores.csv"), main_variant(outline.scoring))

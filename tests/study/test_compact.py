@@ -16,7 +16,7 @@ def test_distances_in_few_dimensions_keep_their_proportions(scale):
     compact = compact_embedding(points)
     assert compact.dtype == np.int8
     whole, kept = pdist(points), pdist(compact.astype(float))
-    np.testing.assert_allclose(kept / kept.mean(), whole / whole.mean(), atol=0.04)
+    np.testing.assert_allclose(kept / kept.mean(), whole / whole.mean(), atol=0.06)
 
 
 @pytest.mark.parametrize("n_clusters", [2, 128, 129, 300])

@@ -1,5 +1,7 @@
 """The committed tables follow from the committed scores, by today's code."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import yaml
@@ -48,7 +50,8 @@ def test_each_joined_sweep_has_exactly_the_runs_that_the_whole_study_plans(tmp_p
     monkeypatch.delenv("UNISPACE_DATA", raising=False)
     plan = Plan(yaml.safe_load((ROOT / "config/full-size.yaml").read_text("utf-8")))
     for sweep, runs in pd.read_csv(join_parts.STUDY / "runs.csv").groupby(["dataset", "method", "task"]):
-        assert set(runs["file"]) == set(plan.sweeps["/".join(sweep)].files)
+        planned = plan.sweeps["/".join(sweep)].files
+        assert {Path(file).parts[-4:] for file in runs["file"]} == {Path(file).parts[-4:] for file in planned}
 
 
 def test_parts_that_repeat_a_sweep_are_not_joined(tmp_path):

@@ -10,13 +10,20 @@ from unispace.metrics.principal_components import principal_components
 from unispace.runs.run import Status
 from unispace.runs.store import read_provenance, read_run, write_run
 
-_COMPONENTS = 16
+_FEWEST_COMPONENTS = 8
+_MOST_COMPONENTS = 64
+_VARIANCE_KEPT = 0.95
+# Half of what a byte holds. The bit saved is better spent on further components.
+_LARGEST_VALUE = 63
 
 
 def compact_embedding(embedding: Array) -> Array:
     """The leading principal components in 8 bits. They share one step, so distances keep their proportions."""
-    scores = principal_components(embedding, _COMPONENTS).scores
-    return np.asarray(np.rint(scores * (127 / np.abs(scores).max())), np.int8, order="F")
+    scores, variances = principal_components(embedding, _MOST_COMPONENTS)
+    shares = np.cumsum(variances) / embedding.var(axis=0, dtype=np.float64).sum()
+    kept = scores[:, : max(int(np.searchsorted(shares, _VARIANCE_KEPT)) + 1, _FEWEST_COMPONENTS)]
+    # Column by column, small components compress well.
+    return np.asarray(np.rint(kept * (_LARGEST_VALUE / np.abs(kept).max())), np.int8, order="F")
 
 
 def write_compact_run(stored: Path, target: Path) -> None:
