@@ -9,29 +9,35 @@ checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
   subsample: 1000
 - name: mnist-test
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
   image_size: 16
   subsample: 1000
 - name: cmu-pie
   scale_features: false
+  encoder: []
   cluster_grid: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100]
   image_size: 16
   subsample: 1200
 - name: umist
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
   image_size: 16
 - name: coil-20
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
   image_size: 16
   subsample: 1000
 - name: coil-100
   scale_features: false
+  encoder: []
   cluster_grid: [20, 40, 60, 80, 100, 120, 140, 160, 180, 200]
   image_size: 16
   subsample: 1200
@@ -67,10 +73,12 @@ methods:
     reconstruction_weight: [0.1, 1.0, 10.0]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
