@@ -9,12 +9,15 @@ checkpoint_seconds: 300
 datasets:
 - name: scene-15
   scale_features: false
+  encoder: []
   cluster_grid: []
 - name: mfeat
   scale_features: false
+  encoder: []
   cluster_grid: []
 - name: wikipedia
   scale_features: false
+  encoder: []
   cluster_grid: []
 methods:
 - name: pvc
@@ -39,11 +42,13 @@ methods:
     alignment_weight: [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   approaches: []
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
@@ -52,3 +57,4 @@ scoring:
   perplexities: []
   dimensions: []
   gradients: ['true', sklearn]
+  layouts: 1
