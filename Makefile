@@ -105,9 +105,9 @@ bench-default: $(READY)
 bench-tables: $(READY)
 	$(BIN)/python -m benchmarks.quality_tables
 
-# RUNS is a sweep, and OUTPUT what the authors' program made of it (benchmarks/agreement.py).
+# RUNS is a sweep, and OUTPUT what the authors' program made of it (benchmarks/authors_program.py).
 bench-agreement: $(READY)
-	$(BIN)/python -m benchmarks.agreement "$(RUNS)" "$(OUTPUT)"
+	$(BIN)/python -m benchmarks.authors_program "$(RUNS)" "$(OUTPUT)"
 
 # Needs USPS, MNIST-test and CMU-PIE, which it downloads if they are not in the data folder.
 bench-training: $(READY)

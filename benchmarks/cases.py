@@ -198,6 +198,7 @@ def cases_in(parser: argparse.ArgumentParser, folders: list[Path], stress: bool)
         if len(published) > 1:
             raise InputError("name one published experiment at a time, as their sweeps may have the same names")
         paths = _sweep_folders([folder for folder in folders if folder not in published])
+        last = [case for folder in published for case in published_cases(folder)]
     except InputError as error:
         parser.error(str(error))
     for _, of_dataset in groupby(paths, lambda path: (path.parent, path.name.partition("-")[0])):
@@ -206,5 +207,4 @@ def cases_in(parser: argparse.ArgumentParser, folders: list[Path], stress: bool)
             yield from (case, *(stressed(case) if stress else ()))
         if stress and len(cases) > 1:
             yield pooled(cases)
-    for folder in published:
-        yield from published_cases(folder)
+    yield from last

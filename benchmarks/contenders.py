@@ -114,7 +114,7 @@ def at_scale(n: int, threads: int, prune: bool = True) -> Measurement:
 
 
 def baseline(name: str, size: Size, threads: int) -> Measurement:
-    from benchmarks import baselines
+    from benchmarks import speed_baselines as baselines
 
     sweep = make_sweep(*size)
     return timed(lambda: baselines.dense(sweep) if name == "dense" else baselines.off_the_shelf(sweep, threads))

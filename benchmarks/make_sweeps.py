@@ -15,8 +15,8 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from benchmarks.datasets import DATASETS, prepared
 from benchmarks.families import FAMILIES, Family
-from benchmarks.labelled_tables import DATASETS, prepared
 from unispace.base.arrays import Array
 from unispace.base.errors import InputError
 from unispace.base.schema import derive_seed

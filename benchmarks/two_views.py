@@ -23,7 +23,7 @@ from unispace.datasets.description import describe_dataset
 from unispace.datasets.loaders import csv_numbers
 from unispace.datasets.samples import Samples
 from unispace.datasets.views import hiding_order
-from unispace.experiment.chosen import LOWEST_TRUSTED_SCORE, held_out_scores
+from unispace.experiment.matchings import LOWEST_TRUSTED_SCORE, held_out_scores
 from unispace.experiment.outline import SweepPlan
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job, data, training

@@ -1,5 +1,5 @@
 # Regenerates the paper's tables from its authors' saved runs, without training.
-# Put their download under authors/, as docs/workflow.md describes, then:
+# Put their download under authors/, as docs/reproduction.md describes, then:
 #   snakemake --cores all --configfile config/authors-runs.yaml
 experiment: authors-runs
 

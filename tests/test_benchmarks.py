@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks import ablation, judging, labels, make_sweeps, quality, quality_tables
 from benchmarks.cases import load_case, stressed
+from benchmarks.datasets import DATASETS
 from benchmarks.families import FAMILIES
-from benchmarks.labelled_tables import DATASETS
 from benchmarks.wheels import packaged_file
 from tests.examples import make_sweep, save_npz
 from tests.manual import ROOT

@@ -70,7 +70,8 @@ def main() -> None:
         rebuilt = Path(scratch, "rebuilt")
         join_scores(published_parts(), joined)
         rebuild_tables(RebuildingTask(joined), Job(rebuilt))
-        shutil.copytree(rebuilt, STUDY, ignore=shutil.ignore_patterns(*_UNPUBLISHED), dirs_exist_ok=True)
+        shutil.rmtree(STUDY)
+        shutil.copytree(rebuilt, STUDY, ignore=shutil.ignore_patterns(*_UNPUBLISHED))
 
 
 if __name__ == "__main__":

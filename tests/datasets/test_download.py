@@ -118,13 +118,19 @@ def test_another_edition_is_fetched_under_its_own_name_and_used_by_the_next_plan
 @pytest.mark.parametrize("name", ["usps", "mnist-test", "cmu-pie", "coil-20", "umist"])
 def test_jules_edition_is_downloaded_even_beside_the_publishers_files(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("UNISPACE_DATA", raising=False)
     folder = tmp_path / "mine" / name
     folder.mkdir(parents=True)
     WRITERS[name](folder)
     config = {"experiment": "e", "data": "mine", "datasets": [{"name": name, "edition": "jule"}]}
     config["methods"] = [{"name": "jule", "tasks": ["hyperparameters"]}]
     ((file, remote),) = Plan(config).downloads.items()
-    assert file == f"results/store/downloads/{name}/data4torch.h5"
+    assert file == f"results/store/downloads/jule/{name}/data4torch.h5"
+    usual = config | {"data": None, "datasets": [{"name": name}]}
+    before = Plan(usual).downloads
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).touch()
+    assert Plan(usual).downloads == before, "another experiment on the same store keeps its data"
     assert remote.url.lower().endswith(f"/datasets/{name}/data4torch.h5")
     write_data4torch(folder)
     assert not Plan(config).downloads

@@ -13,8 +13,8 @@ from unispace.experiment.outline import SweepPlan, resolve_scoring
 from unispace.experiment.plan import Plan
 from unispace.experiment.results import SCORE_COLUMNS, summaries
 from unispace.experiment.scoring import DatasetSweeps, pool_sweeps, pooled_table, rank_pool
-from unispace.study.choice_tables import method_summary, settings_table
 from unispace.study.contents import correlation_tables
+from unispace.study.experiment_tables import method_summary, settings_table
 from unispace.study.figures import settings_figure
 from unispace.study.paper_tables import correlation_table
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
-from unispace.experiment.chosen import held_out_notes, held_out_scores, pair_score
+from unispace.experiment.matchings import held_out_notes, held_out_scores, pair_score
 from unispace.experiment.plan import Plan
 from unispace.runs.run import Run, Status
 

@@ -154,6 +154,15 @@ def test_a_plug_in_is_named_as_module_and_function_and_an_edit_to_its_imports_is
     assert plug_in_digests(outline.scoring) != before
 
 
+def test_two_plug_ins_that_tables_would_call_the_same_get_a_warning(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for module in ("first_score", "second_score"):
+        (tmp_path / f"{module}.py").write_text("def gap(points, labels): ...")
+    assert not Plan(changed("scoring.indices", ["first_score:gap"])).warnings
+    (warning,) = Plan(changed("scoring.indices", ["first_score:gap", "second_score:gap"])).warnings
+    assert "2 functions 'Gap'" in warning
+
+
 def test_methods_are_pooled_unless_there_is_one_or_their_runs_are_too_many():
     assert [len(sweeps) for sweeps in Plan(DEMO).pools.values()] == [4]
     assert Plan(DEMO | {"compare_methods": False}).pools == Plan(changed("methods", DEMO["methods"][:1])).pools == {}

@@ -19,6 +19,22 @@ def test_distances_in_few_dimensions_keep_their_proportions(scale):
     np.testing.assert_allclose(kept / kept.mean(), whole / whole.mean(), atol=0.06)
 
 
+@pytest.mark.parametrize("stray", [1e3, 1e30])
+def test_a_stray_value_leaves_the_other_rows_their_distances(stray):
+    points = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
+    points[0, 0] = stray
+    compact = compact_embedding(points).astype(float)
+    assert np.corrcoef(pdist(points[1:]), pdist(compact[1:]))[0, 1] > 0.99
+    assert np.linalg.norm(compact, axis=1).argmax() == 0
+
+
+def test_under_the_cosine_the_distances_stand_for_the_angles():
+    random = np.random.default_rng(0)
+    points = (2 + random.normal(size=(200, 6))) * random.uniform(0.2, 5, size=(200, 1))
+    kept = pdist(compact_embedding(points, "cosine").astype(float), "sqeuclidean")
+    assert np.corrcoef(pdist(points, "cosine"), kept)[0, 1] > 0.99
+
+
 @pytest.mark.parametrize("n_clusters", [2, 128, 129, 300])
 def test_the_partition_and_the_record_stay_and_the_model_goes(n_clusters, tmp_path):
     labels = np.arange(900) % (n_clusters + 1) - 1

@@ -9,9 +9,11 @@ import yaml
 from tests.manual import ROOT
 from tools import join_parts
 from unispace.experiment.config import parse_config
+from unispace.experiment.outline import read_outline
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job
 from unispace.jobs.publishing import RebuildingTask, rebuild_tables
+from unispace.study.page import study_tables
 
 PUBLISHED = sorted(file.parent for file in (ROOT / "results/published").glob("*/outline.json"))
 QUICK = ("full-size-usps-depict-k", "pvc")
@@ -37,6 +39,14 @@ def test_the_results_come_from_the_shipped_config(folder):
         for file in (folder / "config.yaml", ROOT / f"config/{folder.name}.yaml")
     )
     assert (used.datasets, used.methods, used.seed) == (shipped.datasets, shipped.methods, shipped.seed)
+
+
+def test_every_table_of_scores_says_where_known_labels_took_part(tmp_path):
+    rebuild_tables(RebuildingTask(ROOT / "results/published/pvc-lambda"), Job(tmp_path))
+    outline = read_outline(tmp_path)
+    assert not any("as known" in table.note for table in study_tables(outline, tmp_path))
+    tables = study_tables(outline.model_copy(update={"with_known": ["mfeat"]}), tmp_path)
+    assert [table.name for table in tables if "On mfeat, the labels given as known" not in table.note] == ["table_A1"]
 
 
 def test_the_full_size_study_is_its_parts_joined(tmp_path):

@@ -6,8 +6,8 @@ from tests.experiment import fixtures
 from unispace.experiment.config import Scoring
 from unispace.experiment.outline import resolve_scoring
 from unispace.experiment.results import choices, rankings, summaries
-from unispace.study.choice_tables import choices_table, quality_table
 from unispace.study.contents import correlation_tables
+from unispace.study.experiment_tables import choices_table, quality_table
 from unispace.study.paper_tables import correlation_table, summary_tables
 from unispace.study.typesetting import correlation_cells, run_title, to_latex, to_markdown
 

@@ -35,6 +35,10 @@ def test_published_and_archived_runs_are_ranked_as_the_workflow_ranked_them(tmp_
     work.mkdir()
     np.save(work / "own.npy", load_digits().data[:200])
     write_config(work, [2, 3, 5, 40])
+    snakemake(work, "runs")
+    beside = next(work.glob("results/store/runs/own/*/*.npz")).with_suffix(".files") / "weights.pt"
+    beside.parent.mkdir()
+    beside.write_text("as a user's command saves them")
     snakemake(work, "publish", "archive")
     expected = pd.read_csv(work / "results/e/rankings.csv").set_index(["dataset", "run"])
     published = work / "results/published/e"
@@ -53,6 +57,7 @@ def test_published_and_archived_runs_are_ranked_as_the_workflow_ranked_them(tmp_
     sums = dict(line.split("  ")[::-1] for line in files.pop("SHA256SUMS").read_text().splitlines())
     assert sums == {name: hashlib.sha256(file.read_bytes()).hexdigest() for name, file in files.items()}
     assert {"config.yaml", "tables/table_choices.tex", "README.txt"} <= files.keys()
+    assert files[beside.relative_to(work / "results/store").as_posix()].read_text() == beside.read_text()
 
     write_config(work, [2, 5], publish_runs=True)
     snakemake(work, "publish")

@@ -138,6 +138,8 @@ def _sources(name: str, dataset: Dataset, where: str, config: Config) -> tuple[l
     folder = f"{config.store_folder}/downloads/{name}"
     remotes = remotes_in_use(name, Path(folder))
     if dataset.edition and not (files and is_jules_file(files[0])):
+        # Among the usual downloads, it would pass for a second source, and other experiments would take it.
+        folder = f"{config.store_folder}/downloads/{dataset.edition}/{name}"
         files, remotes = None, jules_remotes(name)
         if not remotes:
             raise InputError(f"{where}.edition: JULE's repository has no data4torch.h5 of {BUILTIN[name].title}")

@@ -181,6 +181,8 @@ class Outline(Checked):
     """The data sets on which the runs of all methods are also ranked together."""
     held_out: list[SweepName] = []
     """The sweeps whose runs are also judged by known pairs that were kept from their training."""
+    with_known: list[str] = []
+    """The data sets of which the user gave a few labels."""
 
     @property
     def approaches(self) -> list[str]:

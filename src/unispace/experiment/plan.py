@@ -1,5 +1,6 @@
 """Every job of an experiment and the files that it reads, worked out from the config alone."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,12 @@ from unispace.experiment.grids import (
     trainer_of,
     variety_of,
 )
-from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRun
+from unispace.experiment.outline import Outline, SweepName, SweepPlan, TrainedRun, resolve_scoring
 from unispace.io.files import files_at
 from unispace.io.formats import existing_reference, split_key
 from unispace.io.options import ReadOptions
 from unispace.runs.listings import find_manifest, find_runs, listed_files, select_runs
-from unispace.selection.request import as_approach
+from unispace.selection.request import as_approach, as_index
 from unispace.training import TRAINERS
 from unispace.training.contract import Recipe, TrainingJob
 from unispace.training.inputs import can_read, wrong_data_message
@@ -104,6 +105,7 @@ class Plan:
             repeated=[names[folder] for folder, sweep in self.sweeps.items() if sweep.is_repeated],
             pooled=list(self.pools),
             held_out=[names[folder] for folder in self.held_out_sweeps],
+            with_known=[name for name, plan in self.datasets.items() if plan.config.known],
         )
 
     @property
@@ -228,8 +230,15 @@ class Plan:
                 )
 
     def _check_scoring(self) -> None:
-        for name in (self.config.scoring.approach, *(self.config.scoring.approaches or ())):
-            as_approach(name)  # refuses one whose extra is not installed
+        scoring = resolve_scoring(self.config.scoring)
+        approaches = list(map(as_approach, scoring.approaches or ()))  # refuses one whose extra is not installed
+        for scorers in (approaches, map(as_index, scoring.indices)):
+            titles = Counter(scorer.title for scorer in scorers)
+            self.warnings += [
+                f"scoring: the tables call {count} functions {title!r}. Give them the attribute `title`."
+                for title, count in titles.items()
+                if count > 1
+            ]
         without_data = [name for name, dataset in self.datasets.items() if dataset.source is None]
         if self.config.scoring.approach == "raw" and without_data:
             raise InputError(f"scoring.approach: 'raw' needs the input data, and {without_data[0]!r} has no `path`")

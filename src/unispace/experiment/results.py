@@ -92,7 +92,7 @@ def of_chooser(table: pd.DataFrame, outline: Outline) -> pd.DataFrame:
 
 def correlations(scores: pd.DataFrame, externals: Sequence[str] = ("nmi", "acc")) -> pd.DataFrame:
     """How well each scorer's order of each sweep agrees with the order by each measure against the true labels."""
-    scores = scores.reindex(columns=SCORE_COLUMNS)  # earlier releases wrote no AMI
+    scores = scores.reindex(columns=SCORE_COLUMNS)  # version 0.1.0 wrote no AMI
     rows = []
     for key, group in scores.dropna(subset=["nmi"]).groupby([*SWEEP, *SCORER], dropna=False, sort=False):
         values = oriented(group["score"].to_numpy(), index_in_column(group["index"].iloc[0]))

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from unispace.io.files import atomic_path, checksum, files_at, write_text
 from unispace.jobs import Job
 from unispace.jobs.presenting import write_tables
 from unispace.runs.listings import is_run_in_store
+from unispace.runs.store import files_folder
 from unispace.study import contents
 from unispace.study.compact import narrowed, write_compact_run
 
@@ -28,10 +30,12 @@ runs.csv, runs/   every run that the workflow trained: its settings, partition, 
 truth/            the number of each sample's true class, in the runs' order of rows; -1 is unknown
 *.csv             the scores, and the correlations, rankings and choices that follow from them
 tables/, figures/ the tables as CSV, Markdown and LaTeX, and the figures
-datasets/         each data set's shape and checksums. The data itself is not here, nor are runs that were only read.
+datasets/         each data set's shape and checksums. The data files are not here, nor are runs that were only read.
 
-To check the files:        sha256sum --check SHA256SUMS
-To rank a sweep again:     unispace rank runs.csv --dataset {sweep}
+Embeddings and models can give the data away, so treat this archive as you would treat the data.
+
+To check the files:             sha256sum --check SHA256SUMS
+To rank a trained sweep again:  unispace rank runs.csv --dataset DATASET/METHOD/TASK, as in its first three columns
 """
 
 
@@ -52,7 +56,7 @@ class RebuildingTask(NamedTuple):
 
 def publish(task: PublishingTask, job: Job) -> None:
     """Copy the small, lasting part of an experiment's results: enough to rebuild its tables, and to score it again."""
-    _gather(task, job.out, write_compact_run)
+    _gather(task, job.out, partial(write_compact_run, metric=task.outline.scoring.metric))
 
 
 def archive(task: PublishingTask, job: Job) -> None:
@@ -62,10 +66,9 @@ def archive(task: PublishingTask, job: Job) -> None:
         folder = Path(scratch)
         _gather(task, folder, _link)
         _copy_files(map(Path, _own_figures(task)), task.folder, folder)
-        sweep = task.outline.sweeps[0].folder
-        write_text(folder / "README.txt", _ARCHIVE_README.format(experiment=name, version=__version__, sweep=sweep))
+        write_text(folder / "README.txt", _ARCHIVE_README.format(experiment=name, version=__version__))
         files = {file.relative_to(folder).as_posix(): file for file in files_at(folder)}
-        with atomic_path(job.out) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as packed:
+        with atomic_path(job.out) as unfinished, zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED) as packed:
             for inside, file in files.items():
                 packed.write(file, f"{name}/{inside}")
             sums = "".join(f"{checksum(file)}  {inside}\n" for inside, file in files.items())
@@ -121,6 +124,8 @@ def _own_figures(task: PublishingTask) -> list[str]:
 def _link(stored: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.symlink_to(stored.absolute())
+    if files_folder(stored).is_dir():
+        files_folder(target).symlink_to(files_folder(stored).absolute())
 
 
 def _copy_files(names: Iterable[Path], source: Path, target: Path) -> None:

@@ -13,7 +13,7 @@ from unispace.base.workers import Workers
 from unispace.datasets.samples import Samples
 from unispace.embedding.settings import SpaceSettings
 from unispace.embedding.space import unified_space
-from unispace.experiment import chosen, results, scoring
+from unispace.experiment import matchings, results, scoring
 from unispace.experiment.config import approach_named
 from unispace.experiment.outline import SWEEP_FILES, Outline, ResolvedScoring, SweepPlan
 from unispace.experiment.results import join_results, of_sweep, read_results
@@ -119,10 +119,10 @@ def judge_held_out(task: HeldOutTask, job: Job) -> None:
     tables = []
     for sweep in task.sweeps:
         runs = [read_run(run.name, run.file) for run in sweep.trained if not run.excluded]
-        tables.append(chosen.held_out_scores(sweep, runs))
+        tables.append(matchings.held_out_scores(sweep, runs))
     scores = join_results(tables)
-    write_csv(job.out / chosen.HELD_OUT_FILE, scores)
-    notes = chosen.held_out_notes(task.outline, scores)
+    write_csv(job.out / matchings.HELD_OUT_FILE, scores)
+    notes = matchings.held_out_notes(task.outline, scores)
     write_text(job.out / "held_out.notes.txt", "".join(f"{note}\n" for note in notes))
 
 
@@ -131,10 +131,10 @@ def write_matching(task: MatchingTask, job: Job) -> None:
     assert job.data is not None
     choices = results.of_chooser(read_results(task.folder / "choices.csv"), task.outline)
     names = of_sweep(choices, task.sweep)["run"].tolist()
-    table = pd.DataFrame(columns=chosen.MATCHING_COLUMNS)
+    table = pd.DataFrame(columns=matchings.MATCHING_COLUMNS)
     if names:
         best = next(read_run(run.name, run.file) for run in task.sweep.trained if run.name == names[0])
-        table = chosen.matching_table(best, Samples.load(job.data), task.shuffle_seed)
+        table = matchings.matching_table(best, Samples.load(job.data), task.shuffle_seed)
     write_csv(job.out, table)
 
 

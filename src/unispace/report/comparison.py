@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from unispace.base.arrays import NOISE, Array
+from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.metrics.indices import NO_INDEX, Index
 from unispace.report.sample_tables import ranked_rows, ranked_runs
 from unispace.report.wording import number, percent, reading_order
@@ -146,7 +147,7 @@ def ranking_columns(ranked: Ranking) -> list[Column]:
     add("group", "Group", str, descending=False)
     if rows["noise_share"].max() > 0:
         add("noise_share", "Noise", "{:.1%}".format, "the share of samples in no cluster", descending=False)
-    for measure in ("nmi", "acc", "ari"):
+    for measure in EXTERNAL_MEASURES:
         add(measure, measure.upper())
     return columns
 

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from unispace.io.output_folder import OutputFolder
+from unispace.metrics.agreement import EXTERNAL_MEASURES
 from unispace.report.answer import plain_answer, why_it_won
 from unispace.report.comparison import chosen_scorer, ranking_columns
 from unispace.report.methods import sampling_sentences
@@ -16,7 +17,7 @@ _ROWS_SHOWN = 10
 # The columns that fit a terminal, under short titles.
 _COLUMNS = {"rank": "rank", "run": "run", "score": "score", "n_clusters": "clusters", "ranks": "ranks"}
 _COLUMNS |= {"win_share": "wins", "batch_dependence": "batch", "noise_share": "noise"}
-_COLUMNS |= {measure: measure for measure in ("nmi", "acc", "ari")}
+_COLUMNS |= {measure: measure for measure in EXTERNAL_MEASURES}
 
 
 def _inert(text: object) -> str:

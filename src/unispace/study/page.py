@@ -9,15 +9,16 @@ import pandas as pd
 import yaml
 from jinja2 import ChoiceLoader, PackageLoader
 
-from unispace.experiment.chosen import HELD_OUT_FILE, held_out_notes, read_outcome
+from unispace.experiment.chosen import read_outcome
 from unispace.experiment.config import scorer_title
+from unispace.experiment.matchings import HELD_OUT_FILE, held_out_notes
 from unispace.experiment.outline import COLLECTED, RANKING_FOLDER, Outline, SweepName
 from unispace.experiment.results import of_chooser, of_sweep, read_descriptions, read_results
 from unispace.io.output_folder import OutputFolder
 from unispace.report.page import environment
-from unispace.study.choice_tables import experiment_tables, method_summary
 from unispace.study.comparison import CLEAR_DIFFERENCE, SMALL_RANGE, comparison_tables, paper_claims
 from unispace.study.contents import own_figure, paper_figures, table_topics
+from unispace.study.experiment_tables import experiment_tables, method_summary
 from unispace.study.paper_tables import paper_tables
 from unispace.study.typesetting import MARKUP_SYMBOLS, Table
 
@@ -63,6 +64,13 @@ class Topic(NamedTuple):
 def study_tables(outline: Outline, folder: Path) -> list[Table]:
     """All that `table_topics` names, from the files in the experiment's folder."""
     tables = [*experiment_tables(outline, folder), *paper_tables(outline, folder), *comparison_tables(outline, folder)]
+    if outline.with_known:
+        titles = ", ".join(outline.dataset_titles[name] for name in outline.with_known)
+        remark = f"On {titles}, the labels given as known took part in the ranking, and those samples do not judge it."
+        tables = [
+            table if table.name == "table_A1" else table._replace(note=f"{table.note} {remark}".lstrip())
+            for table in tables
+        ]
     if outline.has_supplement:
         from unispace.study.supplement import supplement_tables  # loads scikit-learn
 

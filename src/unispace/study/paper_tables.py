@@ -1,4 +1,4 @@
-"""The unified-space paper's tables of rank consistency, and our summaries of them (S1 to S5)."""
+"""The unified-space paper's tables of rank consistency, and our summaries of them (S1 to S4)."""
 
 import math
 from collections.abc import Iterator

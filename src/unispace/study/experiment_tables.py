@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from unispace.experiment.chosen import HELD_OUT_FILE
 from unispace.experiment.config import TASKS, index_in_column, scorer_title
+from unispace.experiment.matchings import HELD_OUT_FILE
 from unispace.experiment.outline import TASK_TITLES, Outline
 from unispace.experiment.results import SWEEP, of_chooser, of_sweep, read_descriptions, read_results
 from unispace.metrics.agreement import EXTERNAL_MEASURES
