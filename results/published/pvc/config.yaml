@@ -9,12 +9,15 @@ checkpoint_seconds: 300
 datasets:
 - name: scene-15
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30]
 - name: mfeat
   scale_features: false
+  encoder: []
   cluster_grid: [4, 7, 10, 13, 16, 20]
 - name: wikipedia
   scale_features: false
+  encoder: []
   cluster_grid: [4, 7, 10, 13, 16, 20]
 methods:
 - name: pvc
@@ -38,10 +41,12 @@ methods:
     alignment_weight: [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
@@ -50,13 +55,12 @@ scoring:
   perplexities: []
   dimensions: []
   gradients: ['true', sklearn]
+  layouts: 1
 pvc_supplement:
   alignment_dataset: wikipedia
   alignment_rows: 400
   seeds: 3
   baselines:
-    autoencoder_widths: [128, 128, 256, 10]
-    autoencoder_epochs: 40
     hidden_widths: [256, 128]
     epochs: 40
     kernel_rows: 1500
