@@ -107,10 +107,10 @@ class Trial:
     def _match(self, first: Array, second: Array, solve: Callable[[Array], Array]) -> Matching:
         costs = cdist(first[self._rows], second[self._partners[self._shuffle]], "sqeuclidean").astype(np.float32)
         times = []
-        for _ in range(_TIMINGS):  # the first call compiles
-            started = time.perf_counter()
+        for _ in range(_TIMINGS):  # the first call compiles; other jobs add nothing to a thread's time
+            started = time.thread_time()
             plan = solve(costs)
-            times.append(time.perf_counter() - started)
+            times.append(time.thread_time() - started)
         matched_rows = self._shuffle[plan.argmax(axis=1)]
         errors = int((self.classes[matched_rows] != self.classes).sum())
         return Matching(plan[:, np.argsort(self._shuffle)], errors, min(times))
