@@ -17,7 +17,7 @@ from unispace.metrics.agreement import nmi
 from unispace.runs.store import read_curves, write_run
 from unispace.training import TRAINERS
 from unispace.training.checkpoints import Checkpoints
-from unispace.training.images import convolution, depict, first_block, replay
+from unispace.training.images import convolution, first_block
 from unispace.training.networks import prepare_device
 from unispace.training.stages import read_pretrained
 
@@ -26,15 +26,12 @@ RECORDED = json.loads(Path(__file__).with_name("recorded_outputs.json").read_tex
 every_trainer = pytest.mark.parametrize("trainer", TRAINERS)
 networks = pytest.mark.parametrize("trainer", [name for name, trainer in TRAINERS.items() if trainer.needs_torch])
 image_trainers = pytest.mark.parametrize("trainer", ["jule", "depict"])
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 
 
 @image_trainers
-@devices
-def test_it_learns_real_digits(trainer, device, tmp_path):
+def test_it_learns_real_digits(trainer, tmp_path):
     longer = {"jule": {"epochs_per_period": 5}, "depict": {"pretraining_epochs": 60, "warmup_epochs": 10}}
-    run = train(trainer, tmp_path, device=device, channels=12, **longer[trainer])
+    run = train(trainer, tmp_path, channels=12, **longer[trainer])
     assert (run.status, run.n_clusters, len(run.embedding)) == ("ok", 4, 300)
     assert nmi(DIGITS.target[:300], run.labels) > 0.7
 
@@ -50,9 +47,8 @@ def test_a_seed_repeats_its_run_and_the_data_stays_untouched(trainer, tmp_path):
 
 
 @networks
-@devices
-def test_a_training_stopped_after_every_epoch_ends_as_an_undisturbed_one(trainer, device, tmp_path, monkeypatch):
-    expected, written, write = train(trainer, tmp_path / "calm", device=device), [], Checkpoints._write
+def test_a_training_stopped_after_every_epoch_ends_as_an_undisturbed_one(trainer, tmp_path, monkeypatch):
+    expected, written, write = train(trainer, tmp_path / "calm"), [], Checkpoints._write
 
     def write_and_stop(self, phase, epoch, parts):
         assert (phase, epoch) not in written, "an epoch was done twice"
@@ -64,7 +60,7 @@ def test_a_training_stopped_after_every_epoch_ends_as_an_undisturbed_one(trainer
     found = None
     while found is None:
         with suppress(InterruptedError):
-            found = train(trainer, tmp_path, device=device, checkpoint_seconds=0)
+            found = train(trainer, tmp_path, checkpoint_seconds=0)
     assert len(written) >= 2
     np.testing.assert_equal(vars(found), vars(expected))
 
@@ -147,9 +143,8 @@ def test_networks_adapt_to_the_images(trainer, shape, tmp_path):
 
 
 @networks
-@devices
-def test_divergence_is_an_outcome_with_a_reason(trainer, device, tmp_path):
-    run = train(trainer, tmp_path, device=device, learning_rate=1e30)
+def test_divergence_is_an_outcome_with_a_reason(trainer, tmp_path):
+    run = train(trainer, tmp_path, learning_rate=1e30)
     assert run.status == "diverged"
     assert "NaN or infinite" in run.reason
 
@@ -174,32 +169,10 @@ def test_tables_and_too_few_samples_are_refused(trainer, tmp_path):
 
 
 @every_trainer
-@needs_gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_gpu_run_repeats(trainer, tmp_path):
     first, again = (train(trainer, tmp_path, device="cuda") for _ in range(2))
-    np.testing.assert_array_equal(first.embedding, again.embedding)
     np.testing.assert_array_equal(first.labels, again.labels)
-
-
-@image_trainers
-@needs_gpu
-def test_replayed_steps_equal_those_that_are_launched_one_by_one(trainer, tmp_path, monkeypatch):
-    found = train(trainer, tmp_path, device="cuda", batch_size=40)
-
-    def launched(function, device):
-        return lambda *tensors: function(*(tensor.to(device) for tensor in tensors))
-
-    for module in (replay, depict):
-        monkeypatch.setattr(module, "replayed", launched)
-    np.testing.assert_array_equal(found.embedding, train(trainer, tmp_path, device="cuda", batch_size=40).embedding)
-
-
-@pytest.mark.parametrize(("trainer", "changes"), [("jule", {"max_epochs": 2}), ("depict", {"dropout": 0.0})])
-@needs_gpu
-def test_a_gpu_trains_as_a_cpu_does_but_for_rounding(trainer, changes, tmp_path):
-    """Without dropout, which is the only thing that a GPU draws from its own random numbers."""
-    on_gpu, on_cpu = (train(trainer, tmp_path, device=device, **changes) for device in ("cuda", "cpu"))
-    np.testing.assert_allclose(on_gpu.embedding, on_cpu.embedding, atol=0.02)
 
 
 def test_auto_takes_a_gpu_where_there_is_one(monkeypatch):

@@ -12,7 +12,7 @@ from unispace.training.images.agglomeration import (
     nearest_neighbours,
     sample_graph,
 )
-from unispace.training.images.jule import Network, padded_triplet_loss, padded_triplets, sample_triplets, triplet_loss
+from unispace.training.images.jule import Network, sample_triplets, triplet_loss
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,5 @@ def test_triplets_cover_every_pair_with_distinct_negatives_and_give_the_hinge_lo
         max(0, squared[a, p] - squared[a, n] + 0.2) for (a, p), row in zip(pairs, negatives, strict=True) for n in row
     ]
     assert triplet_loss(embedding, triplets, JuleSettings(n_clusters=2)) == pytest.approx(np.mean(hinges), rel=1e-4)
-    table = padded_triplets(triplets, len(embedding), 20)
-    assert padded_triplet_loss(embedding, table, JuleSettings(n_clusters=2)) == pytest.approx(np.mean(hinges), rel=1e-4)
     assert sample_triplets(torch.arange(5), 20) is None
     assert sample_triplets(torch.zeros(5), 20) is None

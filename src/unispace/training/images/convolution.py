@@ -98,7 +98,7 @@ def _by_folding(layer: nn.ConvTranspose2d, maps: Tensor, size: tuple[int, ...]) 
 
 def convolve_transposed(layer: nn.ConvTranspose2d, maps: Tensor, size: tuple[int, ...]) -> Tensor:
     """`layer(maps, output_size=size)`."""
-    if layer.out_channels <= _COLOURS and maps.is_cpu:
+    if layer.out_channels <= _COLOURS:
         return _by_folding(layer, maps, size)
     if not is_tuned(maps, layer.out_channels) or size[0] * size[1] > _MOST_POSITIONS:
         return layer.forward(maps, output_size=list(size))

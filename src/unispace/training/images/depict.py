@@ -19,11 +19,11 @@ from unispace.training.contract import Context, Outcome, Prediction, Weights
 from unispace.training.images import DepictSettings, PretrainingSettings
 from unispace.training.images.agglomeration import acpic
 from unispace.training.images.convolution import convolve, convolve_transposed
-from unispace.training.images.replay import descent, replayed
 from unispace.training.kmeans import kmeans
 from unispace.training.networks import (
     adam,
     apply_in_batches,
+    descend,
     load_weights,
     mean_loss,
     require_finite,
@@ -150,8 +150,8 @@ class _Phase:
         batches = shuffled_batches(len(rows), self._batch_size, drop_short=True)
         return list(rows[torch.stack(batches)].to(self._context.device))
 
-    def descent(self, loss: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-        return descent(self._optimiser, loss)
+    def step(self, loss: Tensor) -> Tensor:
+        return descend(self._optimiser, loss)
 
     def fit_with_early_stopping(
         self,
@@ -164,9 +164,8 @@ class _Phase:
         """Train on the rows that are not held out, and end with the weights that validated best."""
         rows = (~held_out).nonzero()[:, 0]
         best = Values(error=np.inf, epoch=0, weights=deepcopy(self._network.state_dict()))
-        step = self.descent(loss)
         for epoch in self.epochs(epochs, best):
-            training_loss = mean_loss([step(batch) for batch in self.batches(rows)], self._name)
+            training_loss = mean_loss([self.step(loss(batch)) for batch in self.batches(rows)], self._name)
             error = validation_error()
             require_finite(torch.tensor(error), f"the validation error in {self._name}")
             self._context.curves.record(self._name, epoch, loss=training_loss, validation_error=error)
@@ -266,19 +265,15 @@ def _train_jointly(network: Network, data: Tensor, settings: DepictSettings, con
     """Train towards sharpened probabilities, until these stop changing."""
     phase = _Phase(_JOINT, network, settings, context)
     latest = Values(probabilities=apply_in_batches(network.probabilities, data))
-    targets = torch.empty_like(latest["probabilities"])
-    step = phase.descent(lambda batch: joint_loss(network, data[batch], targets[batch], settings))
-    predicted = replayed(torch.no_grad()(lambda batch: network.probabilities(data[batch])), data.device)
     for epoch in phase.epochs(settings.epochs, latest):
         probabilities = latest["probabilities"].to(data.device)  # a checkpoint restores them on the CPU
         latest["probabilities"] = probabilities
-        targets.copy_(sharpen(probabilities))
-        batches = phase.batches(torch.arange(len(data)))
-        losses, after_steps = [], []
-        for batch in batches:
-            losses.append(step(batch))
-            after_steps.append(predicted(batch).clone())
-        probabilities[torch.cat(batches)] = torch.cat(after_steps)
+        targets = sharpen(probabilities)
+        losses = []
+        for batch in phase.batches(torch.arange(len(data))):
+            losses.append(phase.step(joint_loss(network, data[batch], targets[batch], settings)))
+            with torch.no_grad():
+                probabilities[batch] = network.probabilities(data[batch])
         change = float(functional.mse_loss(sharpen(probabilities), targets))
         context.curves.record(_JOINT, epoch, loss=mean_loss(losses, _JOINT), change_of_targets=change)
         if change < settings.tolerance:

@@ -14,10 +14,10 @@ from unispace.training.images import JuleSettings
 from unispace.training.images.agglomeration import initial_clusters, merge_period, nearest_neighbours, sample_graph
 from unispace.training.images.convolution import convolve, is_tuned
 from unispace.training.images.first_block import SIDE, first_block
-from unispace.training.images.replay import descent
 from unispace.training.networks import (
     apply_in_batches,
     channels_last,
+    descend,
     load_weights,
     mean_loss,
     require_finite,
@@ -32,7 +32,6 @@ _SMALL_ENOUGH = 10
 # The authors padded these two (UMist and YTF), and stopped at a larger map.
 _PADDED_BLOCKS = {(112, 92): 3, (92, 112): 3, (55, 55): 2}
 _PHASE = "training"
-_FEWEST_PAIRS = 64
 
 
 def _feature_layers(shape: tuple[int, ...], settings: JuleSettings) -> list[nn.Module]:
@@ -114,39 +113,15 @@ def sample_triplets(labels: Tensor, max_negatives: int) -> tuple[Tensor, Tensor,
     return anchors, positives, keys.topk(n_negatives, largest=False, sorted=False).indices
 
 
-def _squared_distances(embedding: Tensor) -> Tensor:
-    norms = embedding.square().sum(dim=1)
-    return norms[:, None] + norms[None, :] - 2 * embedding @ embedding.T
-
-
 def triplet_loss(embedding: Tensor, triplets: tuple[Tensor, Tensor, Tensor], settings: JuleSettings) -> Tensor:
     """The mean over the triplets of max(0, weight |a - p|^2 - |a - n|^2 + margin)."""
-    anchors, positives, negatives = triplets
-    squared = _squared_distances(embedding).flatten()
+    anchors, positives, negatives = (indices.to(embedding.device) for indices in triplets)
+    norms = embedding.square().sum(dim=1)
+    squared = (norms[:, None] + norms[None, :] - 2 * embedding @ embedding.T).flatten()
     row_starts = anchors[:, None] * len(embedding)
     near = squared.gather(0, row_starts[:, 0] + positives)
     far = squared.gather(0, (row_starts + negatives).flatten()).view_as(negatives)
     return torch.relu(settings.positive_weight * near[:, None] - far + settings.margin).mean()
-
-
-def padded_triplets(triplets: tuple[Tensor, Tensor, Tensor], n_samples: int, max_negatives: int) -> Tensor:
-    """A row for each pair: its anchor, its positive and its negatives, in one of a few shapes. `n_samples` pads it."""
-    rows = torch.column_stack(triplets)
-    table = torch.full((max(2 ** math.ceil(math.log2(len(rows))), _FEWEST_PAIRS), 2 + max_negatives), n_samples)
-    table[: len(rows), : rows.shape[1]] = rows
-    return table
-
-
-def padded_triplet_loss(embedding: Tensor, table: Tensor, settings: JuleSettings) -> Tensor:
-    """`triplet_loss` for a GPU, which replays steps of a fixed shape, and sums masks in a repeatable order."""
-    anchors, positives, negatives = (
-        embedding.new_zeros(len(table), len(embedding) + 1).scatter_(1, columns, 1.0)[:, :-1]
-        for columns in (table[:, :1], table[:, 1:2], table[:, 2:])
-    )
-    from_anchors = anchors @ _squared_distances(embedding)
-    near = (from_anchors * positives).sum(dim=1, keepdim=True)
-    violations = torch.relu(settings.positive_weight * near - from_anchors + settings.margin)
-    return (violations * negatives).sum() / negatives.sum()
 
 
 class _Learner:
@@ -162,21 +137,14 @@ class _Learner:
             momentum=settings.momentum,
             dampening=settings.momentum,  # Torch7's default. Undamped steps are ten times as long.
             weight_decay=settings.weight_decay,
-            fused=True,
+            fused=images.is_cpu or None,
         )
-        self._step = descent(self._optimiser, self._loss)
         self._counts = Values(steps=0)
 
     @property
     def parts(self) -> dict[str, Stateful]:
         """All that a checkpoint must keep."""
         return {"network": self.network, "optimiser": self._optimiser, "counts": self._counts}
-
-    def _loss(self, batch: Tensor, *triplets: Any) -> Tensor:
-        embedding = self.network(self._images[batch])
-        if embedding.is_cuda:
-            return padded_triplet_loss(embedding, triplets[0], self._settings)
-        return triplet_loss(embedding, triplets, self._settings)
 
     def fit_epoch(self, labels: Tensor) -> float:
         """Returns the mean loss, or NaN if no batch had a triplet."""
@@ -187,10 +155,8 @@ class _Learner:
                 continue
             decay = (1 + 1e-4 * self._counts["steps"]) ** -0.75
             self._optimiser.param_groups[0]["lr"] = self._settings.learning_rate * decay
-            if self._images.is_cuda:
-                losses.append(self._step(batch, padded_triplets(triplets, len(batch), self._settings.negatives)))
-            else:
-                losses.append(self._step(batch, *triplets))
+            loss = triplet_loss(self.network(self._images[batch]), triplets, self._settings)
+            losses.append(descend(self._optimiser, loss))
             self._counts["steps"] += 1
         return mean_loss(losses, _PHASE) if losses else math.nan
 
