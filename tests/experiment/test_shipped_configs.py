@@ -71,6 +71,8 @@ def stored_files(name):
     ("name", "n_runs"),
     [
         ("full-size-cmu-pie", 52),
+        ("full-size-cmu-pie-depict", 28),
+        ("full-size-mnist-test", 52),
         ("full-size-usps", 52),
         ("full-size-usps-k", 10),
         ("full-size-usps-depict", 18),
@@ -87,8 +89,8 @@ def test_the_full_size_study_shares_jules_runs_with_the_papers():
     study, paper = stored_files("full-size"), stored_files("paper")
     shared = [folder for folder, files in study.items() if files == paper[folder]]
     assert shared == [folder for folder in study if "/jule/" in folder]
-    assert (len(study), len(shared)) == (8, 6)
-    assert sum(map(len, study.values())) == 3 * 52 + 28
+    assert (len(study), len(shared)) == (10, 6)
+    assert sum(map(len, study.values())) == 3 * 52 + 2 * 28
 
 
 def test_the_supplements_config_plans_every_method_of_table_4():

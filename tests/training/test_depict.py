@@ -3,11 +3,12 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
+from scipy.stats import zscore
 
 from unispace.metrics.agreement import nmi
 from unispace.training.images import DepictSettings
 from unispace.training.images.agglomeration import acpic, initial_clusters, path_affinity, transitions
-from unispace.training.images.depict import Network, _initial_labels, _MeanSquaredError
+from unispace.training.images.depict import Network, _initial_labels, _MeanSquaredError, _scaled
 from unispace.training.networks import sharpen
 
 
@@ -27,6 +28,17 @@ def test_only_the_noisy_pass_drops_units():
     assert not torch.equal(network.encode(images, noisy=True).code, network.embed(images))
     corrupted = network._corrupt(images, torch.channels_last)
     assert (float(corrupted.mean()), float((corrupted == 0).float().mean())) == pytest.approx((1, 0.1), abs=0.02)
+
+
+def test_standard_scaling_removes_each_images_brightness_and_contrast():
+    random = np.random.default_rng(0)
+    images = random.random((20, 3, 8, 8)) ** 6
+    lit = (images * random.uniform(0.1, 0.5, (20, 1, 1, 1)) + random.uniform(0, 0.5, (20, 1, 1, 1))).astype(np.float32)
+    lit[0] = 0.5
+    found = _scaled(lit, DepictSettings(n_clusters=2, image_scaling="standard"), "cpu").flatten(1)
+    expected = (zscore(images.reshape(20, -1), axis=1, ddof=1) / 2.5).clip(-1, 1)
+    np.testing.assert_allclose(found[1:], expected[1:], atol=1e-5)
+    assert not found[0].any()
 
 
 def test_targets_are_squared_and_balanced():

@@ -46,7 +46,8 @@ JULE = Trainer("JULE", JuleSettings, _load_jule, version=2, reads="images")
 class PretrainingSettings(Settings):
     """Runs that agree on these share one pretrained autoencoder."""
 
-    image_scaling: Literal["none", "range", "length", "standard"] = "none"
+    image_scaling: Literal["none", "standard"] = "none"
+    """`standard` removes each image's brightness and contrast. The authors' program does not."""
     learning_rate: Positive = 1e-4
     batch_size: Count = 100
     channels: Count = 50

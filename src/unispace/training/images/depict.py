@@ -33,6 +33,8 @@ from unispace.training.networks import (
 )
 
 _HIDDEN_LAYER_WEIGHT = 0.1
+# In a standardised image: the standard deviations at which pixels are clipped, and the least spread that is stretched.
+_DEVIATIONS_KEPT = 2.5
 _FAINTEST = 1e-6
 _HELD_OUT = "held_out"
 _JOINT = "joint training"
@@ -176,21 +178,14 @@ class _Phase:
         self._network.load_state_dict(best["weights"])
 
 
-def _centred(images: Array, settings: PretrainingSettings, device: str) -> Tensor:
-    """Pixels from -1 to 1."""
+def _scaled(images: Array, settings: PretrainingSettings, device: str) -> Tensor:
+    """Pixels from -1 to 1, which is all that the decoder can give."""
     pixels = torch.from_numpy(images).to(device)
+    if settings.image_scaling == "none":
+        return pixels * 2 - 1
     within_image = (1, 2, 3)
-    if settings.image_scaling == "range":
-        pixels = pixels - pixels.amin(within_image, keepdim=True)
-        pixels = pixels / pixels.amax(within_image, keepdim=True).clamp_min(_FAINTEST)
-    elif settings.image_scaling == "length":
-        pixels = (pixels / (3 * pixels.square().mean(within_image, keepdim=True).sqrt()).clamp_min(_FAINTEST)).clamp(
-            0, 1
-        )
-    elif settings.image_scaling == "standard":
-        spread = pixels.std(within_image, keepdim=True).clamp_min(_FAINTEST)
-        return ((pixels - pixels.mean(within_image, keepdim=True)) / (2.5 * spread)).clamp(-1, 1)
-    return pixels * 2 - 1
+    spread = pixels.std(within_image, keepdim=True).clamp_min(_FAINTEST)
+    return ((pixels - pixels.mean(within_image, keepdim=True)) / (_DEVIATIONS_KEPT * spread)).clamp(-1, 1)
 
 
 def _new_network(images: Array, settings: PretrainingSettings, context: Context) -> Network:
@@ -206,7 +201,7 @@ def _hold_out(n: int, share: float) -> Tensor:
 
 def pretrain(images: Array, settings: PretrainingSettings, context: Context) -> Weights:
     """Train the denoising autoencoder. The rows that were held out are kept for the warm-up."""
-    data = _centred(images, settings, context.device)
+    data = _scaled(images, settings, context.device)
     network = _new_network(images, settings, context)
     held_out = _hold_out(len(data), settings.validation_share)
     validation = data[held_out]
@@ -289,7 +284,7 @@ def _embed_and_label(network: Network, data: Tensor) -> tuple[Array, Array]:
 
 def train(images: Array, settings: DepictSettings, context: Context) -> Outcome:
     """Warm the head up on the pretrained codes' clusters, and then train the whole network."""
-    data = _centred(images, settings, context.device)
+    data = _scaled(images, settings, context.device)
     network = _new_network(images, settings, context)
     load_weights(network, context.pretrained)
     if not context.checkpoints.resumes(_JOINT):
@@ -303,4 +298,4 @@ def predict(images: Array, settings: DepictSettings, weights: Weights) -> Predic
     """Each image gets the likeliest cluster of the softmax head."""
     network = Network(images.shape[1:], settings)
     load_weights(network, weights)
-    return Prediction(*_embed_and_label(network, _centred(images, settings, "cpu")))
+    return Prediction(*_embed_and_label(network, _scaled(images, settings, "cpu")))
