@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: cmu-pie
   scale_features: false
+  encoder: []
   cluster_grid: [10, 20, 30, 40, 50, 60, 70, 80, 90, 100]
 methods:
 - name: jule
@@ -26,10 +27,12 @@ methods:
     unfolding_rate: [0.2, 0.3, 0.4, 0.5, 0.7, 0.8, 0.9]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
@@ -38,3 +41,4 @@ scoring:
   perplexities: [5, 30, 50]
   dimensions: []
   gradients: ['true', sklearn]
+  layouts: 1

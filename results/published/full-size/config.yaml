@@ -1,4 +1,4 @@
-# Eight of the paper's sweeps at its own sizes: whole data sets, and the authors' networks and grids.
+# Ten of the paper's sweeps at its own sizes: whole data sets, and the authors' networks and grids.
 # docs/reproduction.md says which have been run, and what they cost. JULE's runs are also runs of paper.yaml.
 experiment: full-size
 paper_shapes: true
@@ -21,15 +21,18 @@ methods:
         settings: {merge_update: exact, unfolding_rate: 0.9}
 
   - name: depict
-    datasets: [usps]
-    settings:
-      initialisation: acpic
-      # As in fidelity.yaml. The authors allow 4,000 each.
-      pretraining_epochs: 350
-      epochs: 20
+    datasets: [usps, cmu-pie]
     grid:
       learning_rate: [0.00005, 0.0001, 0.0005, 0.001, 0.005, 0.01]
       reconstruction_weight: [0.1, 1.0, 10.0]
+    overrides: # The epochs are those of the fidelity*.yaml. The authors allow 4,000 for each phase.
+      - datasets: [usps]
+        settings: {initialisation: acpic, pretraining_epochs: 350, epochs: 20}
+      - datasets: [cmu-pie]
+        settings: {image_scaling: standard, pretraining_epochs: 400, epochs: 60}
+      - datasets: [cmu-pie]
+        tasks: [n_clusters]
+        settings: {learning_rate: 0.001}
 
 scoring:
   dimensions: []
