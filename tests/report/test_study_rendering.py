@@ -111,9 +111,9 @@ def unfolded(page):
 def test_the_page_opens_with_the_claims_and_two_tables_and_folds_the_rest(study, open_page):
     page = open_page(study / "report.html")
     claims = page.locator(".claims strong")
-    assert claims.all_inner_texts() == ["Holds in part:", "Holds:", "Holds in part:", "Holds:"]
+    assert claims.all_inner_texts() == ["Holds in part:", "Holds:", "Does not hold:", "Holds:"]
     assert claims.last.bounding_box()["y"] < 844
-    assert "correlation 0.48, against 0.39" in page.inner_text(".claims")
+    assert "correlation 0.50, against 0.39" in page.inner_text(".claims")
     assert page.locator(".table:visible").evaluate_all("(all) => all.map((each) => each.id)") == ["table_1", "table_2"]
     assert page.locator("#main-tables + p").bounding_box()["y"] < page.locator("#table_1").bounding_box()["y"]
     assert page.locator("img:visible").count() == 0
@@ -121,11 +121,11 @@ def test_the_page_opens_with_the_claims_and_two_tables_and_folds_the_rest(study,
 
 def test_the_page_says_where_the_true_labels_disagree_with_the_score(study, open_page):
     page = open_page(study / "report.html")
-    faces = page.locator("[id='pooled/cmu-pie']")
-    assert "DEPICT has the highest-scoring run" in faces.inner_text()
-    assert "a run of JULE has an NMI of 0.972, and the chosen run of DEPICT has 0.526" in faces.inner_text()
+    usps = page.locator("[id='pooled/usps']")
+    assert "JULE has the highest-scoring run" in usps.inner_text()
+    assert "a run of DEPICT has an NMI of 0.779, and the chosen run of JULE has 0.740" in usps.inner_text()
     assert "disagree" not in page.locator("[id='pooled/mnist-test']").inner_text()
-    assert "Win share" not in faces.text_content()
+    assert "Win share" not in usps.text_content()
 
 
 def test_no_table_of_the_paper_is_cut_off_on_a_laptop(results, study, open_page):

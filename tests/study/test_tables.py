@@ -9,7 +9,7 @@ from unispace.experiment.results import choices, rankings, summaries
 from unispace.study.contents import correlation_tables
 from unispace.study.experiment_tables import choices_table, quality_table
 from unispace.study.paper_tables import correlation_table, summary_tables
-from unispace.study.typesetting import correlation_cells, run_title, to_latex, to_markdown
+from unispace.study.typesetting import correlation_cells, number_cells, run_title, to_latex, to_markdown
 
 
 def texts(block, label):
@@ -30,6 +30,10 @@ def test_a_table_has_averages_the_best_in_bold_and_its_run_counts():
 @pytest.mark.parametrize(("values", "bold"), [([-1, -1], []), ([-0.5, 0.001], []), ([0.2, 0.199, -1], [0, 1])])
 def test_a_correlation_no_better_than_chance_is_never_bold(values, bold):
     assert [row for row, cell in enumerate(correlation_cells(values)) if cell.bold] == bold
+
+
+def test_a_missing_count_is_undefined():
+    assert [cell.text for cell in number_cells(pd.Series([5, None], dtype="Int64"), 0)] == ["5", "n/a"]
 
 
 def test_users_text_stays_text():

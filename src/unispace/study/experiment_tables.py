@@ -233,7 +233,7 @@ def _held_out_table(outline: Outline, folder: Path) -> Table:
         own = of_sweep(values, sweep)
         columns = [
             number_cells(own["score"], 3, "max"),
-            number_cells(own["rank"].astype(float), 0, "min"),
+            number_cells(own["rank"], 0, "min"),
             number_cells(own["nmi"], 3, "max"),
         ]
         blocks.append(Block(outline.title(sweep), labelled_rows(map(run_title, own["run"]), columns)))

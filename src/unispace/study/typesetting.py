@@ -116,7 +116,7 @@ class Table(NamedTuple):
 
 def number_cells(values: Iterable[float], digits: int = 2, best: str | None = None) -> list[Cell]:
     """One column. With `best`, which is "max" or "min", the values that print the same as that one are bold."""
-    column = pd.Series(list(values), dtype=float)
+    column = pd.Series([math.nan if pd.isna(value) else value for value in values], dtype=float)
     top = f"{column.agg(best):z.{digits}f}" if best else None
     texts = [UNDEFINED if math.isnan(value) else f"{value:z.{digits}f}" for value in column]
     return [Cell(text, text == top) for text in texts]
