@@ -162,5 +162,6 @@ def test_quality_judges_a_published_experiment_beside_its_published_scores(tmp_p
     ours = outcomes[outcomes["scorer"] == "concordance"]
     published = pd.read_csv(folder / "correlations.csv").query("external == 'nmi' and approach == 'concordance'")
     assert len(outcomes) == 2 * len(published)
+    assert ours["spearman_whole"].min() > 0.9
     assert ours["spearman_whole"].mean() > 0.98
     assert ours["spearman_nmi"].mean() == pytest.approx(published["spearman"].mean(), abs=0.03)

@@ -118,7 +118,7 @@ def significance_table(outline: Outline, correlations: pd.DataFrame) -> Table:
     against_chooser = paired_tests(found, chooser) if chooser in found and len(found) else pd.DataFrame()
     values = values.join(against_chooser.reindex(columns=["wins", "ties", "losses", "p_wilcoxon", "p_holm"]))
     values = values.assign(n_datasets=len(found), p_friedman=test.p_value, critical_difference=test.critical_difference)
-    against = [number_cells(values[name].astype(float), 0) for name in ("wins", "ties", "losses")]
+    against = [number_cells(values[name], 0) for name in ("wins", "ties", "losses")]
     against += [[Cell(p_text(p_value)) for p_value in values[name]] for name in ("p_wilcoxon", "p_holm")]
     columns = [correlation_cells(values["spearman"]), number_cells(values["mean_rank"], 2, "min")]
     for cells in against:
