@@ -14,6 +14,7 @@ from torch import Tensor
 
 from unispace.base.arrays import Array, renumbered
 from unispace.training.images import JuleSettings
+from unispace.training.images.convolution import linear
 
 _ROWS_AT_ONCE = 512
 # JULE's program drops the local-structure term once its matrix has this few columns.
@@ -36,7 +37,7 @@ def nearest_neighbours(points: Tensor, k: int) -> tuple[Array, Array]:
     distances = []
     for start in range(0, len(centred), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        squared = torch.addmm(norms, centred[rows], centred.T, alpha=-2).add_(norms[rows, None])
+        squared = linear(-2 * centred[rows], centred, norms).add_(norms[rows, None])
         squared.diagonal(start).fill_(torch.inf)
         nearest = squared.topk(min(k, len(centred) - 1), largest=False)
         indices.append(nearest.indices)

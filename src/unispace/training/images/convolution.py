@@ -1,12 +1,15 @@
-"""The convolutions of JULE and DEPICT, tuned for one core. They equal torch's own but for rounding.
+"""The convolutions and linear layers of JULE and DEPICT, tuned for one core. They equal torch's own but for rounding.
 
 Maps have torch's shape, (images, channels, height, width). In memory the tuned ones are (height, width, images,
 channels), so that one position of a whole batch is a matrix.
 """
 
+import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,10 +25,40 @@ _MOST_POSITIONS = 20 * 20
 _COLOURS = 3
 
 
+def _on_one_core(values: Tensor) -> bool:
+    return values.is_cpu and torch.get_num_threads() == 1
+
+
 def is_tuned(maps: Tensor, channels: int) -> bool:
     """Whether our kernels serve this batch in a layer of this width. They use one thread, and never a GPU."""
-    on_one_core = maps.is_cpu and torch.get_num_threads() == 1
-    return on_one_core and channels >= _FEWEST_CHANNELS and len(maps) >= _FEWEST_IMAGES
+    return _on_one_core(maps) and channels >= _FEWEST_CHANNELS and len(maps) >= _FEWEST_IMAGES
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the trainers report divergence themselves
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    return torch.from_numpy(left.numpy() @ right.numpy())
+
+
+class _Linear(torch.autograd.Function):
+    """By numpy's BLAS. torch's leaves AVX-512 unused on AMD's processors, and takes twice as long there."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, weights: Tensor) -> Tensor:
+        context.save_for_backward(rows, weights)
+        return _product(rows, weights.T)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor]:
+        rows, weights = context.saved_tensors
+        return _product(gradient, weights) if context.needs_input_grad[0] else None, _product(gradient.T, rows)
+
+
+def linear(rows: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`functional.linear`, for a matrix of rows."""
+    if not _on_one_core(rows):
+        return functional.linear(rows, weights, bias)
+    product: Tensor = _Linear.apply(rows, weights)  # type: ignore[no-untyped-call]
+    return product if bias is None else product.add_(bias)
 
 
 class _Winograd(torch.autograd.Function):
@@ -61,14 +94,23 @@ def _by_winograd(layer: nn.Conv2d | nn.ConvTranspose2d, maps: Tensor, size: tupl
     return _swap_layout(grid if layer.bias is None else grid.add_(layer.bias))
 
 
+@cache
+def _patch_pixels(shape: tuple[int, ...], side: int, stride: int) -> Tensor:
+    """Which pixels of such an image are in each patch, as (colours, side, side, rows, columns) of pixel numbers."""
+    numbers = torch.arange(math.prod(shape)).view(shape)
+    return numbers.unfold(1, side, stride).unfold(2, side, stride).permute(0, 3, 4, 1, 2).contiguous()
+
+
 def _by_patches(layer: nn.Conv2d, images: Tensor) -> Tensor:
     """One product of the weights with all the patches, which suits few input channels."""
-    padding, side, stride = int(layer.padding[0]), layer.kernel_size[0], layer.stride[0]
-    pixels = functional.pad(images, [padding] * 4).movedim(0, 3).contiguous()
-    windows = pixels.unfold(1, side, stride).unfold(2, side, stride)
-    patches = windows.permute(0, 4, 5, 1, 2, 3).reshape(layer.weight[0].numel(), -1)
-    grid = functional.linear(patches.T, layer.weight.flatten(1), layer.bias)
-    return _swap_layout(grid.view(*windows.shape[1:4], -1))
+    pixels = functional.pad(images, [int(layer.padding[0])] * 4).movedim(0, 3)
+    numbers = _patch_pixels(pixels.shape[:3], layer.kernel_size[0], layer.stride[0])
+    weights = layer.weight.flatten(1)
+    patches = pixels.flatten(0, 2).contiguous().index_select(0, numbers.flatten()).view(weights.shape[1], -1)
+    if layer.bias is not None:  # as one more weight, it needs no passes of its own over the maps
+        weights = torch.column_stack([weights, layer.bias])
+        patches = functional.pad(patches, (0, 0, 0, 1), value=1)
+    return _swap_layout(linear(patches.T, weights).view(*numbers.shape[3:], len(images), -1))
 
 
 def convolve(layer: nn.Conv2d, maps: Tensor) -> Tensor:
@@ -89,10 +131,15 @@ def _by_folding(layer: nn.ConvTranspose2d, maps: Tensor, size: tuple[int, ...]) 
     weights = layer.weight.flatten(1)
     grid = _swap_layout(maps)
     if grid.is_contiguous():
-        patches = (grid.flatten(0, 1) @ weights).permute(1, 2, 0)
+        padding = int(layer.padding[0])
+        shape = (layer.out_channels, size[0] + 2 * padding, size[1] + 2 * padding)
+        numbers = _patch_pixels(shape, layer.kernel_size[0], layer.stride[0]).flatten().to(maps.device)
+        patches = linear(weights.T, grid.flatten(0, 2)).view(len(numbers), -1)
+        padded = patches.new_zeros(math.prod(shape), len(maps)).index_add_(0, numbers, patches)
+        pixels = functional.pad(padded.T.view(-1, *shape), [-padding] * 4)
     else:
         patches = (maps.movedim(1, 3).flatten(1, 2) @ weights).mT
-    pixels = functional.fold(patches, size, layer.kernel_size, padding=layer.padding, stride=layer.stride)  # type: ignore[arg-type]
+        pixels = functional.fold(patches, size, layer.kernel_size, padding=layer.padding, stride=layer.stride)  # type: ignore[arg-type]
     return pixels + layer.bias[:, None, None]
 
 

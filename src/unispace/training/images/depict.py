@@ -18,7 +18,7 @@ from unispace.training.checkpoints import Stateful, Values
 from unispace.training.contract import Context, Outcome, Prediction, Weights
 from unispace.training.images import DepictSettings, PretrainingSettings
 from unispace.training.images.agglomeration import acpic
-from unispace.training.images.convolution import convolve, convolve_transposed
+from unispace.training.images.convolution import convolve, convolve_transposed, linear
 from unispace.training.kmeans import kmeans
 from unispace.training.networks import (
     adam,
@@ -104,7 +104,7 @@ class Network(nn.Module):
         first = functional.leaky_relu(convolve(self.conv1, images))
         kept = self._corrupt(first, torch.channels_last) if noisy else first
         second = functional.leaky_relu(convolve(self.conv2, kept))
-        code = torch.tanh(self.to_code(second.movedim(1, 3).flatten(1)))
+        code = torch.tanh(linear(second.movedim(1, 3).flatten(1), self.to_code.weight, self.to_code.bias))
         return Encoding(first, second, code)
 
     def _corrupt(self, values: Tensor, order: torch.memory_format) -> Tensor:
@@ -124,7 +124,7 @@ class Network(nn.Module):
     def reconstruction_loss(self, images: Tensor, code: Tensor) -> Tensor:
         """Decode `code`, and compare every layer with the clean encoder's, which also takes gradients."""
         clean = self.encode(images, noisy=False)
-        flat = functional.leaky_relu(self.from_code(code))
+        flat = functional.leaky_relu(linear(code, self.from_code.weight, self.from_code.bias))
         second = flat.view(clean.second.movedim(1, 3).shape).movedim(3, 1)
         first = functional.leaky_relu(convolve_transposed(self.deconv2, second, clean.first.shape[2:]))
         error: Callable[[Tensor, Tensor], Tensor] = _MeanSquaredError.apply

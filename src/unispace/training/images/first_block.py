@@ -18,7 +18,8 @@ from unispace.base.compiled import helper, kernel
 SIDE = 5
 """Of the filters."""
 _TAPS = SIDE * SIDE
-_NO_CORNER = 4  # where the ReLU lets nothing through
+_CORNERS = 4
+_NO_CORNER = _CORNERS  # where the ReLU lets nothing through
 
 
 @kernel
@@ -58,103 +59,70 @@ def _window_sum(values: Array, top: int, left: int, rows: int, columns: int) -> 
 
 
 @helper
-def _filter_row(lines: Array, top: int, n_images: int, taps: Array, out: Array) -> None:
-    """One row of one filter's responses, for all images. Each of `lines` is a row of pixels of all images."""
-    out[:] = 0
-    for y in range(SIDE):
-        line = lines[top + y]
-        a, b, c, d, e = line, line[n_images:], line[2 * n_images :], line[3 * n_images :], line[4 * n_images :]
-        wa, wb, wc, wd, we = taps[y, 0], taps[y, 1], taps[y, 2], taps[y, 3], taps[y, 4]
+def _fill_patches(pixels: Array, y: int, x: int, patches: Array) -> None:
+    """The patches of one 2 x 2 square, as (taps, corners, images). One that would cross the edge repeats another."""
+    height, width, n_images = pixels.shape
+    for corner in range(_CORNERS):
+        top, left = min(2 * y + corner // 2, height - SIDE), min(2 * x + corner % 2, width - SIDE)
+        for tap in range(_TAPS):
+            source, target = pixels[top + tap // SIDE, left + tap % SIDE], patches[tap, corner]
+            for image in range(n_images):
+                target[image] = source[image]
+
+
+@kernel
+def _forward(pixels: Array, filters: Array, maps: Array, corners: Array) -> None:
+    """Fills `maps`, and notes which corner of each 2 x 2 square was the largest."""
+    n_images, n_channels = maps.shape[2:]
+    patches = np.ones((len(filters), _CORNERS, n_images), np.float32)
+    responses = np.empty((_CORNERS, n_images * n_channels), np.float32)
+    a, b, c, d = responses[0], responses[1], responses[2], responses[3]
+    for y, x in np.ndindex(maps.shape[:2]):
+        _fill_patches(pixels, y, x, patches)
+        np.dot(patches.reshape(len(filters), -1).T, filters, responses.reshape(-1, n_channels))
+        out, corner = maps[y, x].ravel(), corners[y, x].ravel()
         for i in range(len(out)):
-            out[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i] + we * e[i]
+            above, below = max(a[i], b[i]), max(c[i], d[i])
+            winner = np.int32(2 + (d[i] > c[i])) if below > above else np.int32(b[i] > a[i])
+            value = max(above, below)
+            corner[i] = winner if value > 0 else np.int32(_NO_CORNER)
+            out[i] = np.float32(0) if value < 0 else value
 
 
 @kernel
-def _forward(pixels: Array, filters: Array, shifts: Array, maps: Array, corners: Array) -> None:
-    """Fills `maps`, (height, width, channels, images), and notes which corner of each 2 x 2 square was the largest."""
-    height, width, n_images = pixels.shape
-    rows, columns = height - SIDE + 1, width - SIDE + 1
-    lines = pixels.reshape(height, width * n_images)
-    upper = np.empty(columns * n_images, np.float32)
-    lower = np.empty(columns * n_images, np.float32)
-    for y in range(maps.shape[0]):
-        for channel in range(len(filters)):
-            _filter_row(lines, 2 * y, n_images, filters[channel], upper)
-            _filter_row(lines, min(2 * y + 1, rows - 1), n_images, filters[channel], lower)
-            shift = shifts[channel]
-            for x in range(maps.shape[1]):
-                left, right = 2 * x * n_images, min(2 * x + 1, columns - 1) * n_images
-                a, b, c, d = upper[left:], upper[right:], lower[left:], lower[right:]
-                out, corner = maps[y, x, channel], corners[y, x, channel]
-                for i in range(n_images):
-                    above, below = max(a[i], b[i]), max(c[i], d[i])
-                    winner = np.int32(2 + (d[i] > c[i])) if below > above else np.int32(b[i] > a[i])
-                    value = max(above, below) + shift
-                    corner[i] = winner if value > 0 else np.int32(_NO_CORNER)
-                    out[i] = np.float32(0) if value < 0 else value
-
-
-@helper
-def _add_filter_gradient(lines: Array, top: int, n_images: int, of_row: Array, of_taps: Array) -> None:
-    """The backward pass of `_filter_row`."""
-    for y in range(SIDE):
-        line = lines[top + y]
-        a, b, c, d, e = line, line[n_images:], line[2 * n_images :], line[3 * n_images :], line[4 * n_images :]
-        of_a = of_b = of_c = of_d = of_e = np.float32(0)
-        for i in range(len(of_row)):
-            of_a += of_row[i] * a[i]
-            of_b += of_row[i] * b[i]
-            of_c += of_row[i] * c[i]
-            of_d += of_row[i] * d[i]
-            of_e += of_row[i] * e[i]
-        for x, total in enumerate((of_a, of_b, of_c, of_d, of_e)):
-            of_taps[y, x] += total
-
-
-@kernel
-def _backward(pixels: Array, corners: Array, gradient: Array, of_filters: Array, of_shifts: Array) -> None:
+def _backward(pixels: Array, corners: Array, gradient: Array, of_filters: Array) -> None:
     """Pass the gradient of each pooled value to the corner that won, and from there to the filter."""
-    height, width, n_images = pixels.shape
-    rows, columns = height - SIDE + 1, width - SIDE + 1
-    lines = pixels.reshape(height, width * n_images)
-    length = columns * n_images
-    upper = np.empty(length + n_images, np.float32)  # with room for the half of a square beyond the edge
-    lower = np.empty(length + n_images, np.float32)
-    for y in range(corners.shape[0]):
-        for channel in range(len(of_filters)):
-            total = np.float32(0)
-            for x in range(corners.shape[1]):
-                passed, winners = gradient[y, x, channel], corners[y, x, channel]
-                left, right = 2 * x * n_images, (2 * x + 1) * n_images
-                for corner, out in enumerate((upper[left:], upper[right:], lower[left:], lower[right:])):
-                    for i in range(n_images):
-                        value = passed[i] * np.float32(winners[i] == np.uint8(corner))
-                        out[i] = value
-                        total += value
-            of_shifts[channel] += total
-            _add_filter_gradient(lines, 2 * y, n_images, upper[:length], of_filters[channel])
-            _add_filter_gradient(lines, min(2 * y + 1, rows - 1), n_images, lower[:length], of_filters[channel])
+    n_images, n_channels = corners.shape[2:]
+    patches = np.ones((len(of_filters), _CORNERS, n_images), np.float32)
+    of_responses = np.empty((_CORNERS, n_images * n_channels), np.float32)
+    for y, x in np.ndindex(corners.shape[:2]):
+        _fill_patches(pixels, y, x, patches)
+        passed, winners = gradient[y, x].ravel(), corners[y, x].ravel()
+        for corner in range(_CORNERS):
+            out = of_responses[corner]
+            for i in range(len(out)):
+                out[i] = passed[i] * np.float32(winners[i] == np.uint8(corner))
+        of_filters += patches.reshape(len(of_filters), -1) @ of_responses.reshape(-1, n_channels)
 
 
 class _FilterAndPool(torch.autograd.Function):
-    """The ReLU of the pooled and shifted responses, as (height, width, channels, images)."""
+    """The ReLU of the pooled responses, as (height, width, images, channels). The last row of `filters` shifts them."""
 
     @staticmethod
-    def forward(context: Any, pixels: Tensor, filters: Tensor, shifts: Tensor) -> Tensor:
+    def forward(context: Any, pixels: Tensor, filters: Tensor) -> Tensor:
         height, width, n_images = pixels.shape
-        maps = pixels.new_empty((height - SIDE) // 2 + 1, (width - SIDE) // 2 + 1, len(filters), n_images)
+        maps = pixels.new_empty((height - SIDE) // 2 + 1, (width - SIDE) // 2 + 1, n_images, filters.shape[1])
         corners = torch.empty_like(maps, dtype=torch.uint8)
-        _forward(*(values.detach().numpy() for values in (pixels, filters, shifts, maps, corners)))
+        _forward(*(values.detach().numpy() for values in (pixels, filters, maps, corners)))
         context.save_for_backward(pixels, corners)
         return maps
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
         pixels, corners = context.saved_tensors
-        n_channels = gradient.shape[2]
-        of_filters, of_shifts = gradient.new_zeros(n_channels, SIDE, SIDE), gradient.new_zeros(n_channels)
-        _backward(*(values.numpy() for values in (pixels, corners, gradient.contiguous(), of_filters, of_shifts)))
-        return None, of_filters, of_shifts
+        of_filters = gradient.new_zeros(_TAPS + 1, gradient.shape[3])
+        _backward(*(values.numpy() for values in (pixels, corners, gradient.contiguous(), of_filters)))
+        return None, of_filters
 
 
 def _batch_statistics(pixels: Tensor, filters: Tensor) -> tuple[Tensor, Tensor]:
@@ -182,7 +150,6 @@ def first_block(images: Tensor, convolution: nn.Conv2d, norm: nn.BatchNorm2d) ->
     mean, variance = _batch_statistics(pixels, filters)
     _track(norm, mean, variance, count=pixels[SIDE - 1 :, SIDE - 1 :].numel())
     scale = norm.weight * (variance + norm.eps).rsqrt()
-    scaled_filters = filters * scale[:, None, None]
-    shifts = norm.bias - mean * scale
-    grid: Tensor = _FilterAndPool.apply(pixels, scaled_filters, shifts)  # type: ignore[no-untyped-call]
-    return grid.permute(3, 2, 0, 1)
+    normalised = torch.vstack([filters.flatten(1).T * scale, norm.bias - mean * scale])
+    grid: Tensor = _FilterAndPool.apply(pixels, normalised)  # type: ignore[no-untyped-call]
+    return grid.permute(2, 3, 0, 1)

@@ -12,7 +12,7 @@ from unispace.training.checkpoints import Stateful, Values
 from unispace.training.contract import Context, Outcome, Prediction, Weights
 from unispace.training.images import JuleSettings
 from unispace.training.images.agglomeration import initial_clusters, merge_period, nearest_neighbours, sample_graph
-from unispace.training.images.convolution import convolve, is_tuned
+from unispace.training.images.convolution import convolve, is_tuned, linear
 from unispace.training.images.first_block import SIDE, first_block
 from unispace.training.networks import (
     apply_in_batches,
@@ -96,9 +96,8 @@ class Network(nn.Module):
         return maps
 
     def forward(self, images: Tensor) -> Tensor:
-        maps = self._maps(images)
-        flat = maps.movedim(1, 3).flatten(1)  # with the channels last, this needs no copy
-        return nn.functional.normalize(self.projection(flat))
+        flat = self._maps(images).movedim(1, 3).flatten(1)
+        return nn.functional.normalize(linear(flat, self.projection.weight, self.projection.bias))
 
 
 def sample_triplets(labels: Tensor, max_negatives: int) -> tuple[Tensor, Tensor, Tensor] | None:
