@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: scene-15
   scale_features: true
+  encoder: []
   cluster_grid: []
 methods:
 - name: pvc
@@ -23,10 +24,12 @@ methods:
     alignment_weight: [0, 100]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
@@ -35,6 +38,7 @@ scoring:
   perplexities: []
   dimensions: []
   gradients: ['true', sklearn]
+  layouts: 1
 pvc_supplement:
   alignment_dataset: scene-15
   alignment_rows: 400
