@@ -9,7 +9,7 @@ from torch import nn
 
 from tests.training.running import train
 from unispace.training.images import convolution, jule
-from unispace.training.images.convolution import convolve, convolve_transposed, is_tuned
+from unispace.training.images.convolution import convolve, convolve_transposed, is_tuned, linear
 from unispace.training.images.first_block import first_block
 from unispace.training.images.winograd import transforms
 
@@ -61,6 +61,14 @@ def test_convolutions_and_their_transposes_equal_torchs(size, side, stride, padd
         nn.ConvTranspose2d(19, channels, side, stride, padding),
         convolve(layer, maps).detach().requires_grad_(),
     )
+
+
+@pytest.mark.parametrize("bias", [True, False])
+@pytest.mark.parametrize("rows_take_gradients", [True, False])
+def test_the_linear_layer_equals_torchs(bias, rows_take_gradients):
+    rows = torch.randn(40, 33).T.requires_grad_(rows_take_gradients)
+    layer = nn.Linear(40, 7, bias)
+    assert_same_function(lambda layer, rows: linear(rows, layer.weight, layer.bias), nn.Linear.forward, layer, rows)
 
 
 @pytest.mark.parametrize(("size", "padding"), [((16, 16), 0), ((9, 12), 0), ((12, 7), 2), ((5, 5), 0)])
