@@ -19,6 +19,21 @@ def test_distances_in_few_dimensions_keep_their_proportions(scale):
     np.testing.assert_allclose(kept / kept.mean(), whole / whole.mean(), atol=0.06)
 
 
+def test_a_large_and_wide_run_takes_about_ten_bytes_a_row_and_keeps_its_distances(tmp_path):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(11_000, 100)) / np.arange(1, 101) ** 0.7
+    write_run(tmp_path / "whole.npz", Run("", points, np.arange(len(points)) % 10), {})
+    write_compact_run(tmp_path / "whole.npz", tmp_path / "compact.npz")
+    assert (tmp_path / "compact.npz").stat().st_size < 10 * len(points)
+    kept = read_run("", str(tmp_path / "compact.npz")).embedding
+    assert np.corrcoef(pdist(points[:300]), pdist(kept[:300]))[0, 1] > 0.98
+
+
+def test_a_large_run_in_a_plane_keeps_its_fine_step():
+    compact = compact_embedding(np.random.default_rng(0).normal(size=(150_000, 2)))
+    assert np.abs(compact).max() == 63
+
+
 @pytest.mark.parametrize("stray", [1e3, 1e30])
 def test_a_stray_value_leaves_the_other_rows_their_distances(stray):
     points = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)

@@ -17,6 +17,10 @@ _MOST_COMPONENTS = 64
 _VARIANCE_KEPT = 0.95
 # Half of what a byte holds. The bit saved is better spent on further components.
 _LARGEST_VALUE = 63
+# Beyond so many values, a wide run is cut further. For 10 bytes a row, this split kept the most neighbours.
+_LARGE_RUN = 200_000
+_LARGE_RUNS_COMPONENTS = 24
+_LARGE_RUNS_LARGEST_VALUE = 15
 # In distances from the centre within which 99% of the rows lie.
 _FARTHEST = 4
 
@@ -35,8 +39,11 @@ def compact_embedding(embedding: Array, metric: Metric = "euclidean") -> Array:
     scores, variances = principal_components(embedding, _MOST_COMPONENTS)
     shares = np.cumsum(variances) / embedding.var(axis=0).sum()
     kept = scores[:, : max(int(np.searchsorted(shares, _VARIANCE_KEPT)) + 1, _FEWEST_COMPONENTS)]
+    largest = _LARGEST_VALUE
+    if kept.size > _LARGE_RUN and kept.shape[1] > _LARGE_RUNS_COMPONENTS:
+        kept, largest = kept[:, :_LARGE_RUNS_COMPONENTS], _LARGE_RUNS_LARGEST_VALUE
     # Column by column, small components compress well.
-    return np.asarray(np.rint(kept * (_LARGEST_VALUE / np.abs(kept).max())), np.int8, order="F")
+    return np.asarray(np.rint(kept * (largest / np.abs(kept).max())), np.int8, order="F")
 
 
 def write_compact_run(stored: Path, target: Path, metric: Metric = "euclidean") -> None:
