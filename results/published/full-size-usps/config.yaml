@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
 methods:
 - name: jule
@@ -26,10 +27,12 @@ methods:
     unfolding_rate: [0.2, 0.3, 0.4, 0.5, 0.7, 0.8, 0.9]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
