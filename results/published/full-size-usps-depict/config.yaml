@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
+  encoder: []
   cluster_grid: []
 methods:
 - name: depict
@@ -25,10 +26,12 @@ methods:
     reconstruction_weight: [0.1, 1.0, 10.0]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
