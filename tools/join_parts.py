@@ -58,10 +58,9 @@ def join_scores(parts: list[Path], folder: Path) -> None:
     shutil.copyfile(_ROOT / f"config/{STUDY.name}.yaml", folder / "config.yaml")
     for part in parts:
         shutil.copytree(part / "datasets", folder / "datasets", dirs_exist_ok=True)
-        if (part / "truth").is_dir():
-            shutil.copytree(part / "truth", folder / "truth", dirs_exist_ok=True)
+        shutil.copytree(part / "truth", folder / "truth", dirs_exist_ok=True)
     for name in _JOINED_FILES:
-        write_csv(folder / name, join_results([_read_part(part, name) for part in parts if (part / name).is_file()]))
+        write_csv(folder / name, join_results([_read_part(part, name) for part in parts]))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
+  encoder: []
   cluster_grid: [5, 10, 15, 20, 25, 30, 35, 40, 45, 50]
 methods:
 - name: depict
@@ -23,10 +24,12 @@ methods:
   grid: {}
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
