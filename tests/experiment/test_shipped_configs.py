@@ -71,8 +71,10 @@ def stored_files(name):
     ("name", "n_runs"),
     [
         ("full-size-cmu-pie", 52),
-        ("full-size-cmu-pie-depict", 28),
-        ("full-size-mnist-test", 52),
+        ("full-size-cmu-pie-depict", 18),
+        ("full-size-cmu-pie-depict-k", 10),
+        ("full-size-mnist-test", 42),
+        ("full-size-mnist-test-k", 10),
         ("full-size-usps", 52),
         ("full-size-usps-k", 10),
         ("full-size-usps-depict", 18),
