@@ -9,12 +9,15 @@ checkpoint_seconds: 300
 datasets:
 - name: usps
   scale_features: false
+  encoder: []
   cluster_grid: []
 - name: cmu-pie
   scale_features: false
+  encoder: []
   cluster_grid: []
 - name: coil-20
   scale_features: false
+  encoder: []
   cluster_grid: []
   image_size: 32
 methods:
@@ -43,10 +46,12 @@ methods:
   grid: {}
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
