@@ -9,7 +9,7 @@ datasets:
 methods:
   - name: depict
     tasks: [n_clusters]
-    settings: {image_scaling: standard, learning_rate: 0.001, pretraining_epochs: 400, epochs: 60}
+    settings: {image_scaling: standard, pretraining_epochs: 400, epochs: 60}
 
 scoring:
   dimensions: []
