@@ -21,8 +21,11 @@ _JOINED_FILES = ("runs.csv", "scores.csv", "layouts.csv", "rankings.csv", "poole
 _UNPUBLISHED = ("choices.csv", "settings.csv", "*.tex", "*.pdf")
 
 
-def published_parts() -> list[Path]:
-    return sorted(STUDY.parent.glob(f"{STUDY.name}-*"))
+def published_parts(published: Path = STUDY.parent) -> list[Path]:
+    """Leaves out a quick trial, such as full-size-usps-k, once a larger part holds its sweeps."""
+    parts = sorted(published.glob(f"{STUDY.name}-*"))
+    sweeps = {part: {sweep.folder for sweep in read_outline(part).sweeps} for part in parts}
+    return [part for part in parts if not any(sweeps[part] < others for others in sweeps.values())]
 
 
 def _joined_outline(parts: list[Outline]) -> Outline:

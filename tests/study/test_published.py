@@ -9,7 +9,7 @@ import yaml
 from tests.manual import ROOT
 from tools import join_parts
 from unispace.experiment.config import parse_config
-from unispace.experiment.outline import read_outline
+from unispace.experiment.outline import read_outline, write_outline
 from unispace.experiment.plan import Plan
 from unispace.jobs import Job
 from unispace.jobs.publishing import RebuildingTask, rebuild_tables
@@ -62,6 +62,17 @@ def test_each_joined_sweep_has_exactly_the_runs_that_the_whole_study_plans(tmp_p
     for sweep, runs in pd.read_csv(join_parts.STUDY / "runs.csv").groupby(["dataset", "method", "task"]):
         planned = plan.sweeps["/".join(sweep)].files
         assert {Path(file).parts[-4:] for file in runs["file"]} == {Path(file).parts[-4:] for file in planned}
+
+
+def test_a_quick_trial_is_a_part_until_a_larger_one_holds_its_sweep(tmp_path):
+    both = read_outline(ROOT / "results/published/full-size-usps")
+    trial, larger = tmp_path / "full-size-usps-k", tmp_path / "full-size-usps"
+    trial.mkdir()
+    write_outline(both.model_copy(update={"sweeps": both.sweeps[1:]}), trial)
+    assert join_parts.published_parts(tmp_path) == [trial]
+    larger.mkdir()
+    write_outline(both, larger)
+    assert join_parts.published_parts(tmp_path) == [larger]
 
 
 def test_parts_that_repeat_a_sweep_are_not_joined(tmp_path):
