@@ -9,6 +9,7 @@ checkpoint_seconds: 300
 datasets:
 - name: cmu-pie
   scale_features: false
+  encoder: []
   cluster_grid: []
 methods:
 - name: depict
@@ -24,10 +25,12 @@ methods:
     initialisation: [kmeans, acpic]
 repetitions: 1
 compare_methods: true
+anonymous: false
 exclude: []
 scoring:
   approach: auto
   indices: [calinski_harabasz, davies_bouldin, silhouette]
+  external: [nmi, acc]
   perplexity: 30
   dimension: 2
   gradient: 'true'
