@@ -30,9 +30,6 @@ methods:
         settings: {initialisation: acpic, pretraining_epochs: 350, epochs: 20}
       - datasets: [cmu-pie]
         settings: {image_scaling: standard, pretraining_epochs: 400, epochs: 60}
-      - datasets: [cmu-pie]
-        tasks: [n_clusters]
-        settings: {learning_rate: 0.001}
 
 scoring:
   dimensions: []
