@@ -6,6 +6,7 @@ from scipy import stats
 from tests.experiment import fixtures
 from unispace.experiment.results import LAYOUT_COLUMNS, SCORE_COLUMNS
 from unispace.study.comparison import (
+    _intervals_table,
     correlation_intervals,
     draw_runs,
     drawn_correlations,
@@ -67,6 +68,15 @@ def test_the_mean_has_its_own_interval_and_leaves_out_undefined_sweeps():
     np.testing.assert_allclose(perfect[:3], 1)
     np.testing.assert_allclose(mean, (noisy + perfect) / 2)
     np.testing.assert_allclose(rows(USPS=-NOISY, frgc=np.ones(len(NMI))), [noisy, noisy])
+
+
+def test_the_table_leaves_out_an_interval_that_has_no_width():
+    two_runs = scores(frgc=NOISY)[:2]
+    intervals = correlation_intervals(OUTLINE, pd.concat([scores(USPS=NOISY), two_runs]), ONE_LAYOUT)
+    (block,) = [block for block in _intervals_table(OUTLINE, intervals).blocks if block.title == "Silhouette"]
+    of_many, of_two, _ = (cells[2].text for _, cells in block.rows)
+    assert " to " in of_many
+    assert of_two == f"{np.sign(NOISY[1] - NOISY[0]):.2f}"
 
 
 def test_the_spread_counts_each_run_once_and_shows_a_sweep_without_runs():

@@ -42,6 +42,7 @@ SMALL_RANGE = 0.1
 N_DRAWS = 2000
 """Of a sweep's runs with replacement, for an interval."""
 
+_ROUNDING_ERROR = 1e-9
 _NUMBERS = {"nmi": "C1", "acc": "C2"}
 _SIDES = ("ours", "published")
 _MEAN_COLUMNS = [f"{name}_{side}" for side in _SIDES for name in COEFFICIENTS]
@@ -311,8 +312,10 @@ def _interval_cells(rows: pd.DataFrame, approaches: list[str]) -> list[Cell]:
     """Ours and the paper's, for each approach."""
     cells = []
     for row in rows.set_index("approach").reindex(approaches).itertuples():
-        ours = UNDEFINED if pd.isna(row.ours) else f"{row.ours:z.2f} ({row.low:z.2f} to {row.high:z.2f})"
-        cells += [Cell(ours), *number_cells([row.published])]
+        ours = UNDEFINED if pd.isna(row.ours) else f"{row.ours:z.2f}"
+        # Draws that all agree, as those of two runs must, say nothing of the uncertainty.
+        interval = f" ({row.low:z.2f} to {row.high:z.2f})" if row.high - row.low > _ROUNDING_ERROR else ""
+        cells += [Cell(ours + interval), *number_cells([row.published])]
     return cells
 
 
@@ -330,6 +333,7 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
     about_layouts = "The runs keep their scores, so it leaves out the chance in t-SNE."
     if outline.scoring.layouts > 1:
         about_layouts = "Where Table S4 has several layouts of the unified space, the draws take them in turn."
+    about_means = "Means are over the sweeps where ours is defined. " if len(sweeps) > 1 else ""
     other_measures = "".join(f"{external.upper()}, " for external in outline.scoring.external[1:])
     return Table(
         name="table_C3",
@@ -337,9 +341,9 @@ def _intervals_table(outline: Outline, intervals: pd.DataFrame) -> Table:
         groups=[heading for name in approaches for heading in (approach_named(name).title, "Paper")],
         blocks=blocks,
         values=intervals,
-        note=f"An interval holds the middle 95% of {N_DRAWS:,} draws of a sweep's runs with replacement. "
-        f"{about_layouts} {'Means are over the sweeps where ours is defined. ' * (len(sweeps) > 1)}The CSV "
-        f"file also has Kendall's correlation, {other_measures}and the approaches that are not in the paper.",
+        note=f"An interval holds the middle 95% of {N_DRAWS:,} draws of a sweep's runs with replacement, and is left "
+        f"out if it has no width. {about_layouts} {about_means}The CSV file also has Kendall's correlation, "
+        f"{other_measures}and the approaches that are not in the paper.",
     )
 
 
