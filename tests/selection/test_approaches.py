@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from sklearn import metrics
 from sklearn.cluster import KMeans
-from sklearn.preprocessing import normalize
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize, scale
 
 from tests import oracle
 from tests.examples import make_sweep, quiet_rank
 from tests.selection.sweeps import digit_runs
 from unispace import UnifiedEmbedding
-from unispace.selection.ace import best_group_mean, holm, page_rank
+from unispace.selection.ace import _first_component, best_group_mean, holm, page_rank
 from unispace.selection.approaches import APPROACHES
 from unispace.selection.uncertainty import summarise
 
@@ -86,6 +87,16 @@ def test_ace_takes_the_highest_scoring_group_among_the_multimodal_spaces():
     np.testing.assert_allclose(best_group_mean(rows, np.arange(12) < 8), rows[4:8].mean(axis=0), atol=0.01)
     assert best_group_mean(rows, np.zeros(12, bool)).min() > 8
     np.testing.assert_array_equal(best_group_mean(rows, np.arange(12) == 2), rows[2])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_aces_dip_test_looks_along_the_scaled_columns_unless_they_are_principal_components(seed):
+    random = np.random.default_rng(seed)
+    points = random.normal(size=(500, 20)) + 2 * random.integers(2, size=(500, 1))
+    points[:, 0] = 4 * random.normal(size=500)  # the widest column has no clusters
+    components = PCA(10).fit_transform(scale(points))
+    for embedding in (points, components, np.rint(5 * components)):
+        assert abs(np.corrcoef(_first_component(embedding), components[:, 0])[0, 1]) > 0.999
 
 
 @pytest.mark.parametrize("index", ["silhouette", "davies_bouldin"])

@@ -1,6 +1,6 @@
 """ACE (Wang and Ye, 2024): average the scores over the best group of spaces that rank the partitions alike.
 
-The thresholds and the handling of small cases are those of the authors' program.
+The thresholds and the handling of small cases are those of the authors' program, but for `_first_component`.
 """
 
 import warnings
@@ -31,18 +31,29 @@ def holm(p_values: Array, level: float) -> Array:
     return rejected
 
 
+def _first_component(points: Array) -> Array:
+    """Of the columns scaled to variance 1, unless they are uncorrelated, as principal components are.
+
+    Scaled, those would leave no direction ahead of another, and noise would choose one.
+    """
+    if (spread := points.std(axis=0)).all():
+        scores, variances = principal_components(points / spread, 1)
+        n_samples, width = points.shape
+        most_by_chance = (1 + np.sqrt(width / n_samples)) ** 2  # Marchenko and Pastur, 1967
+        if variances[0] > most_by_chance:
+            return scores[:, 0]
+    return principal_components(points, 1).scores[:, 0]
+
+
 def _unimodality_p_value(embedding: Array) -> float:
     """Hartigan's dip test on the first principal component."""
     from diptest import diptest  # an extra, as it is under the GPL
 
     with in_memory(embedding):
-        centred = standardise(np.delete(embedding, far_rows(embedding), axis=0))
-    centred -= centred.mean(axis=0)
-    if (spread := centred.std(axis=0)).all():
-        centred /= spread
+        points = standardise(np.delete(embedding, far_rows(embedding), axis=0))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # beyond its table the test uses the last row
-        return float(diptest(principal_components(centred, 1).scores[:, 0])[1])
+        return float(diptest(_first_component(points))[1])
 
 
 def _groups(distances: Array) -> Array:
