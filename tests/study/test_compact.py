@@ -63,6 +63,15 @@ def test_the_partition_and_the_record_stay_and_the_model_goes(n_clusters, tmp_pa
     assert read_provenance(tmp_path / "compact.npz") == {"seed": 7}
 
 
+def test_a_copy_of_a_copy_loses_nothing_more(tmp_path):
+    points = np.random.default_rng(0).normal(size=(300, 100)) / np.arange(1, 101) ** 0.7
+    whole, first, second = (tmp_path / f"{name}.npz" for name in ("whole", "first", "second"))
+    write_run(whole, Run("", points, np.arange(300) % 3), {})
+    write_compact_run(whole, first)
+    write_compact_run(first, second)
+    np.testing.assert_array_equal(*(read_run("", str(file)).embedding for file in (first, second)), strict=True)
+
+
 @pytest.mark.parametrize(
     "run",
     [

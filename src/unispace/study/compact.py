@@ -8,6 +8,7 @@ import numpy as np
 from unispace.base.arrays import Array
 from unispace.embedding.distances import in_metric
 from unispace.embedding.settings import Metric
+from unispace.io.arrays import open_npz
 from unispace.metrics.principal_components import principal_components
 from unispace.runs.run import Status
 from unispace.runs.store import read_provenance, read_run, write_run
@@ -51,6 +52,8 @@ def write_compact_run(stored: Path, target: Path, metric: Metric = "euclidean") 
     run = replace(read_run("", str(stored)), extras={})
     if run.status in (Status.NON_FINITE, Status.CONSTANT_EMBEDDING):  # it has no components, and gets no score
         run = replace(run, embedding=np.zeros((len(run.labels), 1), np.int8))
+    elif run.has_embedding and (kept := open_npz(stored)["embedding"]).dtype == np.int8:
+        run = replace(run, embedding=kept)  # a copy already, which would lose more each time
     elif run.has_embedding:
         run = replace(run, embedding=compact_embedding(run.embedding, metric))
     write_run(target, replace(run, labels=narrowed(run.labels)), read_provenance(stored), compressed=True)
