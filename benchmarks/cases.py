@@ -28,6 +28,8 @@ FULL_SIZE_STUDY = Path("results/published/full-size")
 EXACT_COPIES = "exact copies of the worst run"
 _FEWEST_RUNS_OF_A_CUT_GRID = 4
 _MEAN_REPEATS = 10
+# This part's published scores come from its compact copies, so they cannot show how well those stand in.
+_SCORED_FROM_COPIES = "full-size-mnist-test"
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ def published_cases(folder: Path) -> Iterator[Case]:
         whole_scores = {
             approach: whole.loc[[run.name for run in sweep.usable], approach].to_numpy() for approach in whole
         }
+        if _SCORED_FROM_COPIES in (folder / of_sweep(kept, name)["file"].iloc[0]).resolve().parts:
+            whole_scores = {}
         yield Case(_case_name(name), list(sweep.usable), sweep.truth, None, PUBLISHED, whole_scores=whole_scores)
 
 

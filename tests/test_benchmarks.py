@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from benchmarks import ablation, judging, labels, make_sweeps, quality, quality_tables
-from benchmarks.cases import load_case, stressed
+from benchmarks.cases import load_case, published_cases, stressed
 from benchmarks.datasets import DATASETS
 from benchmarks.families import FAMILIES
 from benchmarks.wheels import packaged_file
@@ -165,3 +165,9 @@ def test_quality_judges_a_published_experiment_beside_its_published_scores(tmp_p
     assert ours["spearman_whole"].min() > 0.9
     assert ours["spearman_whole"].mean() > 0.98
     assert ours["spearman_nmi"].mean() == pytest.approx(published["spearman"].mean(), abs=0.03)
+
+
+@pytest.mark.long
+def test_scores_that_came_from_the_copies_do_not_vouch_for_them():
+    cases = published_cases(ROOT / "results/published/full-size")
+    assert [case.sweep for case in cases if not case.whole_scores] == ["mnist_test-jule-hyper"]

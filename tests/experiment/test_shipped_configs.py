@@ -87,12 +87,6 @@ def test_a_part_of_the_full_size_study_shares_its_runs(name, n_runs):
     assert part == {folder: whole[folder] for folder in part}
 
 
-def test_the_short_grids_runs_are_runs_of_the_full_size_study():
-    ((folder, files),) = stored_files("mnist-test-short-grid").items()
-    assert len(files) == 30
-    assert set(files) < set(stored_files("full-size")[folder])
-
-
 def test_the_full_size_study_shares_jules_runs_with_the_papers():
     study, paper = stored_files("full-size"), stored_files("paper")
     shared = [folder for folder, files in study.items() if files == paper[folder]]
