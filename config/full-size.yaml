@@ -1,5 +1,5 @@
 # Ten of the paper's sweeps at its own sizes: whole data sets, and the authors' networks and grids.
-# docs/reproduction.md says which have been run, and what they cost. JULE's runs are also runs of paper.yaml.
+# docs/reproduction.md says what they cost. JULE's runs are also runs of paper.yaml.
 experiment: full-size
 paper_shapes: true
 
