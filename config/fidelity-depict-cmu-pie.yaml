@@ -6,13 +6,8 @@ datasets:
   - name: cmu-pie
 
 methods:
-  - name: depict
+  - name: depict # The defaults are the authors' learning rate, epochs and stopping rules.
     tasks: [hyperparameters]
-    settings:
-      # Ten times the authors' learning rate, for a tenth of their 4,000 epochs of pretraining.
-      learning_rate: 0.001
-      pretraining_epochs: 400
-      epochs: 60
     grid:
       initialisation: [kmeans, acpic] # the authors use k-means on faces
 

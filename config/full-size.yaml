@@ -25,7 +25,7 @@ methods:
     grid:
       learning_rate: [0.00005, 0.0001, 0.0005, 0.001, 0.005, 0.01]
       reconstruction_weight: [0.1, 1.0, 10.0]
-    overrides: # The epochs are those of the fidelity*.yaml. The authors allow 4,000 for each phase.
+    overrides: # Fewer epochs, to save time. The authors allow 4,000 for each phase.
       - datasets: [usps]
         settings: {initialisation: acpic, pretraining_epochs: 350, epochs: 20}
       - datasets: [cmu-pie]

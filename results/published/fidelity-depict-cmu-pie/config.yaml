@@ -19,7 +19,7 @@ methods:
   cross: false
   groups: {}
   tasks: [hyperparameters]
-  settings: {learning_rate: 0.001, pretraining_epochs: 400, epochs: 60}
+  settings: {}
   overrides: []
   grid:
     initialisation: [kmeans, acpic]
